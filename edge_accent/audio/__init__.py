@@ -1,0 +1,1 @@
+"""Bytes and files in, 8 kHz samples out."""

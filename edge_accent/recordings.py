@@ -1,0 +1,87 @@
+"""Feeds recordings to the engine. A file is a leg per channel that arrives quickly."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from .audio.files import AUDIO_SUFFIXES, RawFormat, Recording, open_recording, open_source
+from .errors import AudioError
+from .results import Origin, Result, Status
+from .scoring.engine import BATCH, Engine, Leg
+
+
+def find_recordings(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
+    """Each path as given or, for a folder, the recordings below it, in order of name.
+
+    A folder that cannot be listed or holds no recording is given back, to be reported unreadable.
+    """
+    for path in map(os.fspath, paths):
+        found: list[str] = []
+        if Path(path).is_dir():
+            walk = os.walk(path, onerror=lambda error, found=found: found.append(error.filename))
+            for folder, folders, names in walk:
+                folders[:] = [name for name in folders if not name.startswith(".")]
+                found += [os.path.join(folder, n) for n in names if _is_recording(n)]  # noqa: PTH118
+        yield from sorted(found) or [path]
+
+
+def _is_recording(name: str) -> bool:
+    return not name.startswith(".") and Path(name).suffix.lower() in AUDIO_SUFFIXES
+
+
+def score_recordings(
+    engine: Engine, paths: Iterable[str], raw: RawFormat | None = None, prompt: str | None = None
+) -> Iterator[Result]:
+    """Final results in the order of `paths`. Short files share batches."""
+    waiting: deque[Leg] = deque()
+    for path in paths:
+        try:
+            waiting += _feed_file(engine, path, raw, prompt)
+        except (AudioError, OSError) as error:
+            waiting.append(leg := engine.open(Origin(path, detail=str(error))))
+            leg.verdict = Status.UNREADABLE
+            leg.close()
+        engine.drain(leave=BATCH)
+        while waiting and (final := waiting[0].final):
+            waiting.popleft()
+            yield final
+    engine.drain()
+    yield from (leg.final for leg in waiting if leg.final)
+
+
+def _feed_file(engine: Engine, path: str, raw: RawFormat | None, prompt: str | None) -> list[Leg]:
+    if path != "-" and Path(path).is_dir():
+        raise AudioError("found no recordings in this folder")
+    with open_source(path) as file, open_recording(file, path, raw) as recording:
+        return feed_recording(engine, recording, path, prompt)
+
+
+def feed_recording(
+    engine: Engine, recording: Recording, source: str, prompt: str | None = None
+) -> list[Leg]:
+    """One closed leg per channel. A recording that breaks off counts as far as it goes."""
+    legs = [
+        engine.open(Origin(source, leg=channel, codec=recording.codec), prompt=prompt)
+        for channel in range(recording.channels)
+    ]
+    copies = set(range(1, recording.channels))
+    try:
+        for piece in recording.pieces:
+            copies = {c for c in copies if np.array_equal(piece[:, c], piece[:, 0])}
+            for leg, samples in zip(legs, piece.T, strict=True):
+                leg.feed_samples(samples, recording.rate)
+                engine.drain(leave=BATCH)
+    except AudioError as error:
+        if not legs[0].audio_s:
+            raise
+        for leg in legs:
+            leg.origin.detail = f"read up to {leg.audio_s:.1f} s, where {error}"
+    for channel in copies if legs[0].audio_s else ():
+        legs[channel].verdict = Status.DUPLICATE_CHANNEL
+        legs[channel].origin.detail = "the same audio as channel 0"
+    for leg in legs:
+        leg.close()
+    return legs

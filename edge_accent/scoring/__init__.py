@@ -1,0 +1,1 @@
+"""Samples in, results out. Nothing here reads a socket or a recording."""

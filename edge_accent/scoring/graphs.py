@@ -1,0 +1,20 @@
+"""Runs a bundle's ONNX graphs on the calling thread alone."""
+
+import numpy as np
+import onnxruntime
+
+
+class Graph:
+    """A graph with one input. Calls are safe from several threads."""
+
+    def __init__(self, serialised: bytes | None) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4  # faults arrive as exceptions
+        # Both keep memory for every batch shape that they have seen.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, values: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, {self._input: values})

@@ -1,0 +1,33 @@
+"""Measures turn what was heard into features, by way of sums that a leg can keep adding to."""
+
+from importlib import import_module
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from ...bundle import Part
+from ..listener import Heard
+
+
+class Measure(Protocol):
+    needs_cepstra: ClassVar[bool]
+    names: tuple[str, ...]  # of its features; a head calls them `<part name>.<name>`
+    width: int  # how many sums it keeps
+
+    def sums(self, heard: Heard) -> np.ndarray:
+        """(rows, width). Adding the rows of a leg gives its totals."""
+
+    def features(self, totals: np.ndarray) -> np.ndarray:
+        """(legs, width) -> (legs, len(names)), finite even where the totals are zero."""
+
+
+# A part's kind is the name of its module here, which is imported only if a bundle uses it.
+KINDS = {
+    "class_gmm": "ClassGmm",
+    "phone_statistics": "PhoneStatistics",
+    "pace": "Pace",
+}
+
+
+def load_measure(part: Part) -> Measure:
+    return getattr(import_module(f".{part.kind}", __name__), KINDS[part.kind])(part)

@@ -1,0 +1,56 @@
+"""How each phone sounds in the network's hidden layer, reduced to a few numbers per phone."""
+
+import numpy as np
+
+from ...bundle import Part
+from ..listener import Heard
+from ..phones import PHONES
+
+RELEVANCE = 10  # steps of a phone at which the speaker and the training mean weigh the same
+
+
+class PhoneStatistics:
+    """Each feature is a linear function of the phones' mean embeddings.
+
+    Settings: `outputs`, the features' names. Arrays: `mean` (phones, dimensions), towards which
+    a phone's mean is shrunk, and `projection` (phones, dimensions, outputs). Projecting each
+    block before it is added means that a leg never holds a voiceprint.
+    """
+
+    needs_cepstra = False
+
+    def __init__(self, part: Part) -> None:
+        self.names = tuple(part.settings["outputs"])
+        self.width = len(PHONES) * (1 + len(self.names))
+        self._projection = part.arrays["projection"].astype(np.float32)
+        self._projected_mean = np.einsum("pd,pdo->po", part.arrays["mean"], self._projection)
+
+    def sums(self, heard: Heard) -> np.ndarray:
+        counts, embeddings = phone_sums(heard)
+        projected = (embeddings.swapaxes(0, 1) @ self._projection).swapaxes(0, 1)
+        projected -= counts[:, :, None] * self._projected_mean
+        return np.concatenate((counts, projected.reshape(len(counts), -1)), axis=1)
+
+    def features(self, totals: np.ndarray) -> np.ndarray:
+        counts, projected = self._split(totals)
+        return (1 / (counts[:, None, :] + RELEVANCE) @ projected)[:, 0]
+
+    def by_phone(self, totals: np.ndarray, output: str) -> dict[str, float]:
+        """One leg's mean of an output, not shrunk, for each phone that was heard enough."""
+        counts, projected = self._split(totals[None])
+        sums = projected[0, :, self.names.index(output)].tolist()
+        return {
+            phone: round(total / count, 3)
+            for phone, total, count in zip(PHONES, sums, counts[0].tolist(), strict=True)
+            if count >= RELEVANCE
+        }
+
+    def _split(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        projected = totals[:, len(PHONES) :].reshape(len(totals), len(PHONES), -1)
+        return totals[:, : len(PHONES)], projected
+
+
+def phone_sums(heard: Heard) -> tuple[np.ndarray, np.ndarray]:
+    """Steps per phone (rows, phones), and their summed embeddings (rows, phones, dimensions)."""
+    by_phone = heard.shares.swapaxes(1, 2)
+    return by_phone @ np.ones(by_phone.shape[2], np.float32), by_phone @ heard.embedding

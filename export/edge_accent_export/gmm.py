@@ -1,0 +1,145 @@
+"""Diagonal GMMs: a UBM by chunked EM, mean-only MAP adaptation, and their ONNX graph.
+
+scikit-learn's EM holds every frame's responsibilities at once and has no MAP, so it serves as
+the oracle in the tests instead.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_accent.bundle import Part
+
+from .onnx_builder import GraphBuilder
+
+COMPONENTS = 256
+RELEVANCE = 14
+TOP_COMPONENTS = 5
+VARIANCE_FLOOR = 0.01  # the features have unit variance
+_FRAMES_PER_CHUNK = 2048
+
+
+@dataclass
+class Statistics:
+    """What EM and MAP need of any number of frames. Sets of frames add and subtract."""
+
+    counts: np.ndarray  # (components,)
+    sums: np.ndarray  # (components, features)
+    squares: np.ndarray  # (components, features)
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(mine + vars(other)[key] for key, mine in vars(self).items()))
+
+    def __sub__(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(mine - vars(other)[key] for key, mine in vars(self).items()))
+
+
+@dataclass
+class Gmm:
+    weights: np.ndarray  # (components,)
+    means: np.ndarray  # (components, features)
+    variances: np.ndarray  # (components, features)
+
+    def linear_form(self) -> tuple[np.ndarray, np.ndarray]:
+        """A matrix and a bias that take [x, x * x] to each component's weighted log density."""
+        matrix = np.hstack((self.means / self.variances, -0.5 / self.variances)).T
+        normalisers = np.log(2 * np.pi * self.variances) + self.means**2 / self.variances
+        return matrix, np.log(self.weights) - 0.5 * normalisers.sum(axis=1)
+
+    def statistics(self, pieces: Iterable[np.ndarray]) -> Statistics:
+        """Accumulate over arrays of (frames, features), in memory that does not grow with them."""
+        matrix, bias = (term.astype(np.float32) for term in self.linear_form())
+        counts, moments = np.zeros(len(bias)), np.zeros(matrix.T.shape)
+        for piece in pieces:
+            for start in range(0, len(piece), _FRAMES_PER_CHUNK):
+                frames = piece[start : start + _FRAMES_PER_CHUNK].astype(np.float32)
+                powers = np.hstack((frames, frames * frames))
+                shares = powers @ matrix + bias
+                shares -= shares.max(axis=1, keepdims=True)
+                # The clip keeps denormal numbers, which are slow, out of the product below.
+                np.exp(shares.clip(min=-50, out=shares), out=shares)
+                shares /= shares.sum(axis=1, keepdims=True)
+                counts += shares.sum(axis=0)
+                moments += shares.T @ powers
+        return Statistics(counts, *np.hsplit(moments, 2))
+
+    def adapted_means(self, statistics: Statistics, relevance: float = RELEVANCE) -> np.ndarray:
+        """MAP means. A group without frames keeps the UBM's."""
+        return (statistics.sums + relevance * self.means) / (statistics.counts[:, None] + relevance)
+
+
+def maximise(statistics: Statistics) -> Gmm:
+    """EM's M step."""
+    counts = statistics.counts[:, None] + 1e-6
+    means = statistics.sums / counts
+    variances = np.maximum(statistics.squares / counts - means**2, VARIANCE_FLOOR)
+    return Gmm(counts[:, 0] / counts.sum(), means, variances)
+
+
+def train_ubm(
+    read_frames: Callable[[], Iterable[np.ndarray]],
+    components: int = COMPONENTS,
+    iterations: int = 8,
+    seed: int = 0,
+) -> Gmm:
+    """Grow a UBM by splitting its heaviest components. `read_frames` starts a pass of the data."""
+    random = np.random.default_rng(seed)
+    features = next(iter(read_frames())).shape[1]
+    gmm = Gmm(np.ones(1), np.zeros((1, features)), np.ones((1, features)))
+    while True:
+        grown = len(gmm.weights) == components
+        for _ in range(iterations if grown else 2):
+            gmm = maximise(gmm.statistics(read_frames()))
+        if grown:
+            return gmm
+        gmm = _split(gmm, min(len(gmm.weights), components - len(gmm.weights)), random)
+
+
+def _split(gmm: Gmm, count: int, random: np.random.Generator) -> Gmm:
+    chosen = np.argsort(-gmm.weights)[:count]
+    shift = 0.2 * np.sqrt(gmm.variances[chosen]) * random.choice((-1, 1), gmm.means[chosen].shape)
+    weights, means = gmm.weights.copy(), gmm.means.copy()
+    weights[chosen] /= 2
+    means[chosen] -= shift
+    return Gmm(
+        np.concatenate((weights, weights[chosen])),
+        np.concatenate((means, means[chosen] + 2 * shift)),
+        np.concatenate((gmm.variances, gmm.variances[chosen])),
+    )
+
+
+def likelihood_graph(ubm: Gmm, adapted: np.ndarray, top: int = TOP_COMPONENTS) -> bytes:
+    """(frames, features) -> (frames, 1 + groups) log-likelihoods, the UBM's first.
+
+    `adapted` is (groups, components, features). The models share weights and variances, so each
+    is the UBM plus a linear term, which is computed for a frame's `top` components alone.
+    """
+    groups, components, features = adapted.shape
+    top = min(top, components)
+    slopes = (adapted - ubm.means) / ubm.variances
+    offsets = -0.5 * (slopes * (adapted + ubm.means)).sum(axis=2)
+
+    graph = GraphBuilder(["frames", features])
+    add, frames = graph.add, graph.input
+    powers = add("Concat", frames, add("Mul", frames, frames), axis=1)
+    densities = add("Gemm", powers, *ubm.linear_form())
+    best, chosen = graph.add_many("TopK", 2, densities, np.array([top]))
+    own_slopes = add("Gather", slopes.swapaxes(0, 1), chosen)
+    own_slopes = add("Reshape", own_slopes, np.array([-1, top * groups, features]))
+    shifts = add("MatMul", own_slopes, add("Unsqueeze", frames, np.array([2])))
+    shifts = add("Reshape", shifts, np.array([-1, top, groups]))
+    shifts = add("Add", shifts, add("Gather", offsets.T, chosen))
+    best = add("Unsqueeze", best, np.array([2]))
+    joint = add("Concat", best, add("Add", shifts, best), axis=2)
+    totals = add("ReduceLogSumExp", joint, np.array([1]), keepdims=0)
+    return graph.serialise({totals: ["frames", 1 + groups]})
+
+
+def class_gmm_part(
+    phoneme_class: str, ubm: Gmm, statistics: Sequence[Statistics], groups: Sequence[int]
+) -> Part:
+    """The measure for one class, with a model adapted to each group's statistics."""
+    adapted = np.stack([ubm.adapted_means(group) for group in statistics])
+    settings = {"class": phoneme_class, "groups": list(groups)}
+    return Part("class_gmm", settings, graph=likelihood_graph(ubm, adapted))

@@ -1,0 +1,100 @@
+"""The recipe's cache: each clip's telephone-rate audio, phone alignment and teacher outputs."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+import torch
+from joblib import Parallel, delayed
+from sklearn.decomposition import PCA
+from tqdm import tqdm
+
+from .aligner import UNALIGNED, Aligner
+from .corpora import Clip
+from .teacher import RATE, STEP, Teacher
+
+CLIPS_PER_SHARD = 250
+FRAME_DIMENSIONS = 160  # per teacher layer; whole frames would take 15 GB
+LONGEST_CLIP_S = 12
+MARGIN_STEPS = 8
+
+
+def build(clips: Sequence[Clip], folder: Path, jobs: int) -> None:
+    """Write the shards that `folder` lacks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "projection.npz").exists():
+        _save(folder / "projection.npz", _fit_projection(clips[:120]))
+    starts = [s for s in range(0, len(clips), CLIPS_PER_SHARD) if not _path(folder, s).exists()]
+    work = (delayed(_write)(clips[s : s + CLIPS_PER_SHARD], _path(folder, s)) for s in starts)
+    for _ in tqdm(Parallel(jobs, return_as="generator")(work), "teacher", total=len(starts)):
+        pass
+
+
+def load(folder: Path, key: str) -> np.ndarray:
+    """One array of every shard, joined. `steps` says how many 20 ms steps each clip has."""
+    return np.concatenate([np.load(path)[key] for path in sorted(folder.glob("shard-*.npz"))])
+
+
+def read_trimmed(path: Path) -> np.ndarray:
+    """A clip at the teacher's rate and a fixed level, without the silence around it."""
+    samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+    samples = soxr.resample(samples.mean(axis=1), rate, RATE)
+    steps = np.pad(samples, (0, STEP * 9 - len(samples) % STEP)).reshape(-1, STEP)
+    # A running median, so that the click of a record button does not count as speech.
+    power = np.median(np.lib.stride_tricks.sliding_window_view(steps.var(axis=1), 9), axis=1)
+    loud = np.flatnonzero(power >= power.max() / 300) + 4
+    kept = steps[max(loud[0] - MARGIN_STEPS, 0) : loud[-1] + MARGIN_STEPS].ravel()
+    return kept[: LONGEST_CLIP_S * RATE] * np.float32(0.5 / (np.abs(kept).max() + 1e-6))
+
+
+@cache
+def _tools() -> tuple[Teacher, Aligner]:
+    torch.set_num_threads(1)
+    return Teacher(), Aligner()
+
+
+def _path(folder: Path, start: int) -> Path:
+    return folder / f"shard-{start:06}.npz"
+
+
+def _fit_projection(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
+    teacher, _ = _tools()
+    frames = np.concatenate([teacher.hear(read_trimmed(clip.path)).frames for clip in clips])
+    mean, deviation = frames.mean(axis=0), frames.std(axis=0)
+    layers = ((frames - mean) / deviation).swapaxes(0, 1)
+    axes = np.stack([PCA(FRAME_DIMENSIONS).fit(layer).components_.T for layer in layers])
+    return {"mean": mean, "axes": axes / deviation[:, :, None]}
+
+
+def _write(clips: Sequence[Clip], path: Path) -> None:
+    teacher, aligner = _tools()
+    projection = dict(np.load(path.with_name("projection.npz")))
+    rows = []
+    for clip in clips:
+        samples = read_trimmed(clip.path)
+        hearing = teacher.hear(samples)
+        frames = (hearing.frames - projection["mean"]).swapaxes(0, 1) @ projection["axes"]
+        phones = np.full(len(samples) // STEP, UNALIGNED, np.int8)
+        # Learners' mispronunciations would teach the wrong phones, and a cut clip lacks words.
+        if clip.text and clip.corpus != "speechocean762" and len(samples) < 7 * RATE:
+            phones = aligner.align(samples, clip.text)
+        rows.append(
+            {
+                "steps": np.array([len(phones)]),
+                "audio": (soxr.resample(samples, RATE, 8000) * 32767).astype(np.int16),
+                "phones": phones,
+                "frames": frames.swapaxes(0, 1).astype(np.float16),
+                "pooled": hearing.pooled[None],
+                "languages": hearing.languages[None],
+            }
+        )
+    _save(path, {key: np.concatenate([row[key] for row in rows]) for key in rows[0]})
+
+
+def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    unfinished = path.with_name(f"unfinished-{path.name}")
+    np.savez(unfinished, allow_pickle=False, **arrays)
+    unfinished.replace(path)
