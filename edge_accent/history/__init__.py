@@ -1,0 +1,1 @@
+"""Final results kept over time, the agents they belong to, and the coaching report."""
