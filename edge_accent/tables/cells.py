@@ -1,0 +1,29 @@
+"""Reads the text of one cell. Each function raises ValueError with the cause."""
+
+import re
+import unicodedata
+
+_NUMBER = re.compile(r"[+-]?(\d{1,9}([.,]\d*)?|[.,]\d+)(e[+-]?0?\d)?", re.IGNORECASE)
+
+
+def folded(text: str) -> str:
+    """A name in a form that ignores letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def parse_number(text: str, column: str) -> float:
+    """A small number, with a decimal point or a decimal comma."""
+    plain = text.replace("\N{MINUS SIGN}", "-").removeprefix("'")
+    if not _NUMBER.fullmatch(plain):
+        raise ValueError(f"the {column} {text!r} is not a number")
+    return float(plain.replace(",", "."))
+
+
+def parse_channel(text: str) -> int | None:
+    """Channels count from 0. A blank cell gives None."""
+    if not text:
+        return None
+    channel = parse_number(text, "channel")
+    if channel < 0 or not channel.is_integer():
+        raise ValueError(f"the channel {text!r} is not 0, 1, 2, ...")
+    return int(channel)
