@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
-from ..audio.encodings import encoding_named
 from ..audio.files import STDIN, RawFormat
 from ..errors import EdgeAccentError
 from ..formats import FORMATS
@@ -14,6 +13,7 @@ from ..model import Model
 from ..parallel import Workers, add_worker_arguments
 from ..recordings import find_recordings
 from ..results import Result, Status
+from .recording_options import add_agent_arguments, add_raw_arguments, raw_format
 
 EXAMPLE = Path(__file__).parents[1] / "models" / "synthetic-speech.wav"
 _MOST_FILES_PER_TASK = 64
@@ -26,27 +26,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="M", help="a model bundle (default: the bundled one)")
     parser.add_argument("--prompt", metavar="TEXT", help="the text that was read aloud")
     add_worker_arguments(parser)
-    raw = parser.add_argument_group("audio without a header")
-    raw.add_argument("--encoding", metavar="E", help="ulaw, alaw, u8, s8, s16le, s16be or gsm")
-    raw.add_argument("--rate", type=int, metavar="HZ", help="default 8000")
-    raw.add_argument("--channels", type=int, default=1, metavar="N", help="default 1")
+    add_raw_arguments(parser)
+    add_agent_arguments(parser)
+    history = parser.add_argument_group("history")
+    history.add_argument("--db", metavar="FILE", help="also keep the results in this database")
+    history.add_argument(
+        "--retention-days", type=int, metavar="N", help="from now on, delete calls older than this"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     paths = list(find_recordings([EXAMPLE] * arguments.example + arguments.paths))
     if not paths:
         raise EdgeAccentError("name a file or a folder, or - for standard input")
-    if arguments.encoding and arguments.encoding.lower() != "gsm":
-        encoding_named(arguments.encoding)
-    results = _score(paths, arguments)
+    if arguments.retention_days is not None and arguments.db is None:
+        raise EdgeAccentError("--retention-days needs --db")
+    raw = raw_format(arguments)
+    model = Model(arguments.model)  # even with workers, to refuse a bad bundle before any output
+    results = _score(model, paths, raw, arguments)
+    options = (
+        arguments.db,
+        arguments.agent_pattern,
+        arguments.agent_table,
+        arguments.agent_channel,
+    )
+    if any(option is not None for option in options):
+        from ..history.filing import filed  # plain scoring starts faster without it
 
-    output = FORMATS[arguments.format or ("table" if sys.stdout.isatty() else "jsonl")]
+        with filed(results, paths, model, arguments) as results:
+            return _write(results, len(paths), arguments.format)
+    return _write(results, len(paths), arguments.format)
+
+
+def _write(results: Iterator[Result], files: int, format_name: str | None) -> int:
+    output = FORMATS[format_name or ("table" if sys.stdout.isatty() else "jsonl")]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     write = partial(print, flush=True)
-    if len(paths) > 1 and sys.stderr.isatty():
+    if files > 1 and sys.stderr.isatty():
         from tqdm import tqdm
 
-        results, write = _with_progress(results, len(paths)), tqdm.write  # type: ignore[assignment]
+        results, write = _with_progress(results, files), tqdm.write  # type: ignore[assignment]
     if output.header:
         write(output.header)
     unreadable = False
@@ -56,10 +75,10 @@ def run(arguments: argparse.Namespace) -> int:
     return int(unreadable)
 
 
-def _score(paths: list[str], arguments: argparse.Namespace) -> Iterator[Result]:
-    raw = RawFormat(arguments.encoding, arguments.rate, arguments.channels)
+def _score(
+    model: Model, paths: list[str], raw: RawFormat, arguments: argparse.Namespace
+) -> Iterator[Result]:
     workers = Workers(arguments.jobs, arguments.scheduler)
-    model = Model(arguments.model)  # here too, so that a bad bundle is refused before any output
     if workers.in_process or STDIN in paths:
         return model.score_files(paths, prompt=arguments.prompt, raw=raw)
     size = max(1, min(_MOST_FILES_PER_TASK, len(paths) // (8 * workers.jobs)))

@@ -6,7 +6,6 @@ import os
 import sqlite3
 import struct
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from ..errors import EdgeAccentError
 from ..results import Result
 from ..scoring.phones import PHONES
+from ..tables.cells import folded
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -59,11 +59,7 @@ class Entry(NamedTuple):
     result: Result
     time: float  # of the call, in seconds since 1970
     recording: bytes | None = None  # the same whenever this model scores this audio
-
-
-def agent_key(name: str) -> str:
-    """What all spellings of one agent's name share: letter case and spacing do not count."""
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+    prompted: bool = False
 
 
 def model_name(model_id: str, prompted: bool) -> str:
@@ -109,7 +105,7 @@ class History:
             raise
 
     def add_model(self, model: "Model", prompted: bool = False) -> None:
-        """Note a model's scale and error, which the report needs. Call before adding its results."""
+        """Note a model's scale and error for the report. Call it before adding its results."""
         scorer = model.engine(prompted).scorer
         self.describe_model(model_name(model.id, prompted), scorer.scale, scorer.spread.tolist())
 
@@ -148,7 +144,7 @@ class History:
         """The ways in which this agent's name is stored."""
         with self._explained():
             names = self._db.execute("SELECT DISTINCT agent FROM results WHERE agent NOTNULL")
-            return [name for (name,) in names if agent_key(name) == agent_key(_text(agent) or "")]
+            return [name for (name,) in names if folded(name) == folded(_text(agent) or "")]
 
     def erase(self, agent: str) -> int:
         """Delete an agent's results and the unnamed ones of the same calls, and count them."""
@@ -243,7 +239,7 @@ def _row(entry: Entry) -> tuple[object, ...]:
     return (
         entry.time,
         _text(" ".join((result.agent or "").split()) or None),
-        model_name(result.model, prompted=result.words is not None),
+        model_name(result.model, entry.prompted),
         result.status.value,
         result.score,
         *(result.interval or (None, None)),

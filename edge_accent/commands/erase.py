@@ -1,0 +1,21 @@
+"""`edge-accent erase`: removes one person from a results database."""
+
+import argparse
+
+from ..errors import EdgeAccentError
+from ..formats import printable
+from ..history.store import History
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT", help="the name that the report shows")
+    parser.add_argument("--db", required=True, metavar="FILE", help="the results database")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with History(arguments.db, create=False) as history:
+        erased = history.erase(arguments.agent)
+    if not erased:
+        raise EdgeAccentError(f"{arguments.db}: no result names the agent {arguments.agent!r}")
+    print(f"Erased {printable(arguments.agent)}: {erased:,} result{'' if erased == 1 else 's'}.")
+    return 0

@@ -1,0 +1,111 @@
+"""Takes the results of recordings, names their agents and files them in the database."""
+
+import argparse
+import hashlib
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+
+from ..audio.files import STDIN
+from ..model import Model
+from ..results import Result, Status
+from .naming import WHICH_CHANNEL, Label, labels_from
+from .store import Entry, History
+
+
+@contextmanager
+def filed(
+    results: Iterable[Result], paths: Sequence[str], model: Model, arguments: argparse.Namespace
+) -> Iterator[Iterator[Result]]:
+    """`score`'s results with their agents. Each is in the database before it is given out."""
+    labels, prompted = labels_from(arguments, paths), arguments.prompt is not None
+    unnamed: list[str] = []
+
+    def each(history: History | None) -> Iterator[Result]:
+        for source, group in groupby(results, lambda result: result.source):
+            label, own = labels.get(source, Label()), list(group)
+            if labels or arguments.agent_channel is not None:
+                own = named(own, label, arguments.agent_channel)
+            if labels and not any(result.agent for result in own):
+                unnamed.append(source)
+            if history:
+                file_away(history, own, label, prompted)
+            yield from own
+
+    if arguments.db is None:
+        yield each(None)
+    else:
+        with History(arguments.db, retention_days=arguments.retention_days) as history:
+            history.add_model(model, prompted)
+            yield each(history)
+            if expired := history.expire():
+                print(f"Results deleted as past the retention period: {expired:,}", file=sys.stderr)
+    if unnamed:
+        print(
+            f"Recordings with no agent: {len(unnamed):,}, such as {unnamed[0]!r}; "
+            + (WHICH_CHANNEL if unnamed[0] in labels else "the pattern or table does not name it"),
+            file=sys.stderr,
+        )
+
+
+def named(results: list[Result], label: Label, agent_channel: int | None) -> list[Result]:
+    """One recording's results with their agents. Where roles are known, only the agents' stay."""
+    channels = {result.leg: result for result in results if isinstance(result.leg, int)}
+    if not channels:  # a capture, whose legs carry their own roles and names, or no audio at all
+        for result in results:
+            if result.role == "agent" or len(results) == 1:
+                result.agent = result.agent or label.agents.get(None)
+        return results
+    distinct = {
+        c for c, result in channels.items() if result.status is not Status.DUPLICATE_CHANNEL
+    }
+    stated = label.stated_channels(agent_channel)
+    if stated and len(distinct) > 1:
+        if missing := stated - set(channels):
+            detail = f"there is no channel {min(missing)}; they count from 0"
+            return [_without_score(results[0], detail)]
+        distinct = stated
+    for channel in distinct:
+        result = channels[channel]
+        result.agent = label.agent_on(channel, distinct)
+        if stated or result.agent:
+            result.role = "agent"
+        elif label.agents:
+            result.detail = result.detail or WHICH_CHANNEL
+    return [channels[channel] for channel in sorted(distinct)]
+
+
+def file_away(history: History, results: list[Result], label: Label, prompted: bool) -> None:
+    """Store one recording's results, in place of any that this model gave it before."""
+    path, when, digest = Path(results[0].source), time.time(), None
+    if results[0].source != STDIN and results[0].status is not Status.UNREADABLE and path.is_file():
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()
+        path, when = path.absolute(), path.stat().st_mtime
+    if label.day:
+        when = datetime(label.day.year, label.day.month, label.day.day, 12, tzinfo=UTC).timestamp()
+    history.add_entries(
+        Entry(
+            replace(result, source=str(path)),
+            when,
+            digest
+            and _identity(digest, path.name, result.call, result.leg, result.model, prompted),
+            prompted,
+        )
+        for result in results
+        if result.status is not Status.UNREADABLE
+    )
+
+
+def _without_score(result: Result, detail: str) -> Result:
+    status, source, model = Status.UNREADABLE, result.source, result.model
+    return Result(event="final", source=source, status=status, model=model, detail=detail)
+
+
+def _identity(*parts: object) -> bytes:
+    return hashlib.sha256(ascii(parts).encode()).digest()[:16]
