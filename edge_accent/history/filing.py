@@ -5,7 +5,7 @@ import hashlib
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
@@ -82,24 +82,20 @@ def named(results: list[Result], label: Label, agent_channel: int | None) -> lis
 
 def file_away(history: History, results: list[Result], label: Label, prompted: bool) -> None:
     """Store one recording's results, in place of any that this model gave it before."""
-    path, when, digest = Path(results[0].source), time.time(), None
-    if results[0].source != STDIN and results[0].status is not Status.UNREADABLE and path.is_file():
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()
-        path, when = path.absolute(), path.stat().st_mtime
+    source, when, recording = results[0].source, time.time(), None
+    if source != STDIN:
+        path = Path(source).absolute()
+        source = str(path)
+        with suppress(OSError):  # then the result says why the file is unreadable
+            if path.is_file():
+                when, recording = path.stat().st_mtime, _identity(path, results[0].model, prompted)
     if label.day:
         when = datetime(label.day.year, label.day.month, label.day.day, 12, tzinfo=UTC).timestamp()
-    history.add_entries(
-        Entry(
-            replace(result, source=str(path)),
-            when,
-            digest
-            and _identity(digest, path.name, result.call, result.leg, result.model, prompted),
-            prompted,
-        )
-        for result in results
-        if result.status is not Status.UNREADABLE
-    )
+    entries = [Entry(replace(result, source=source), when, prompted) for result in results]
+    if recording:
+        history.add_recording(recording, entries)
+    else:
+        history.add_entries(entries)
 
 
 def _without_score(result: Result, detail: str) -> Result:
@@ -107,5 +103,7 @@ def _without_score(result: Result, detail: str) -> Result:
     return Result(event="final", source=source, status=status, model=model, detail=detail)
 
 
-def _identity(*parts: object) -> bytes:
-    return hashlib.sha256(ascii(parts).encode()).digest()[:16]
+def _identity(path: Path, model: str, prompted: bool) -> bytes:
+    start = hashlib.sha256(ascii((path.name, model, prompted)).encode())
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: start).digest()[:16]

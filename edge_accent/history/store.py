@@ -1,4 +1,4 @@
-"""The results database: numbers about calls, never audio. docs/history.md describes its tables."""
+"""The results database: numbers about calls, never audio."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import os
 import sqlite3
 import struct
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -15,6 +15,7 @@ from ..errors import EdgeAccentError
 from ..results import Result
 from ..scoring.phones import PHONES
 from ..tables.cells import folded
+from .schema import APPLICATION_ID, MIGRATIONS, SCHEMA_VERSION
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -23,32 +24,9 @@ DAY_S = 86_400
 MOST_RETENTION_DAYS = 36_500
 SOUNDS = struct.Struct(f"<{len(PHONES)}e")  # half floats; not a number where a phone was not heard
 
-_APPLICATION_ID = int.from_bytes(b"EdAc")
 _WAIT_FOR_LOCK_S = 60
+_INSERT = f"INSERT INTO results VALUES (NULL{',?' * 18})"
 _ROWS_PER_EXPIRY = 5000  # so that another writer never waits long
-
-# Version N is what the first N entries build. Add entries; never edit one that has been released.
-_MIGRATIONS = (
-    (
-        "CREATE TABLE settings (retention_days INTEGER NOT NULL)",
-        "INSERT INTO settings VALUES (0)",
-        """CREATE TABLE models (
-            model TEXT PRIMARY KEY, low REAL NOT NULL, high REAL NOT NULL, spread TEXT NOT NULL
-        )""",
-        """CREATE TABLE results (
-            id INTEGER PRIMARY KEY, time REAL NOT NULL, agent TEXT, model TEXT NOT NULL,
-            status TEXT NOT NULL, score REAL, low REAL, high REAL, strength REAL,
-            speech_s REAL NOT NULL, audio_s REAL NOT NULL, sounds BLOB,
-            source TEXT NOT NULL, call TEXT, leg TEXT, role TEXT, codec TEXT, loss REAL,
-            recording BLOB
-        )""",
-        "CREATE INDEX by_time ON results (time)",
-        # A recording scored again replaces its row, whether it has moved or has another agent.
-        "CREATE UNIQUE INDEX moved ON results (recording, agent) WHERE recording NOTNULL",
-        "CREATE UNIQUE INDEX renamed ON results (recording, source) WHERE recording NOTNULL",
-    ),
-)
-SCHEMA_VERSION = len(_MIGRATIONS)
 
 
 class HistoryError(EdgeAccentError):
@@ -58,7 +36,6 @@ class HistoryError(EdgeAccentError):
 class Entry(NamedTuple):
     result: Result
     time: float  # of the call, in seconds since 1970
-    recording: bytes | None = None  # the same whenever this model scores this audio
     prompted: bool = False
 
 
@@ -123,7 +100,25 @@ class History:
     def add_entries(self, entries: Iterable[Entry]) -> None:
         """All are on disk when this returns, or none is."""
         with self._writing() as db:
-            db.executemany(f"REPLACE INTO results VALUES (NULL{',?' * 18})", map(_row, entries))
+            db.executemany(_INSERT, map(_row, entries))
+
+    def add_recording(self, recording: bytes, entries: Sequence[Entry]) -> None:
+        """Like `add_entries`, but a recording counts once, even if it has moved or been relabelled.
+
+        `recording` is the same whenever the same model scores the same audio.
+        """
+        source = _text(entries[0].result.source)
+        agents = {folded(_text(entry.result.agent) or "") for entry in entries} | {""}
+        with self._writing() as db:
+            find = "SELECT id, agent, source FROM results WHERE recording = ?"
+            earlier = db.execute(find, (recording,)).fetchall()
+            if agents == {""} and any(agent for _, agent, _ in earlier):
+                return  # scoring without names must not take the names away
+            same = [
+                (n,) for n, agent, at in earlier if at == source or folded(agent or "") in agents
+            ]
+            db.executemany("DELETE FROM results WHERE id = ?", same)
+            db.executemany(_INSERT, (_row(entry, recording) for entry in entries))
 
     def oldest_kept(self) -> float:
         """The time before which calls are past the retention period."""
@@ -193,12 +188,12 @@ class History:
                 self._db.execute("PRAGMA journal_mode = WAL")
         if version < SCHEMA_VERSION:
             with self._writing() as db:
-                for statements in _MIGRATIONS[
+                for statements in MIGRATIONS[
                     self._version(create) :
                 ]:  # another may have been first
                     for statement in statements:
                         db.execute(statement)
-                db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
         if retention_days is not None:
             with self._writing() as db:
@@ -209,9 +204,7 @@ class History:
             "SELECT *, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if application != _APPLICATION_ID and (
-            application or version or tables or not may_be_empty
-        ):
+        if application != APPLICATION_ID and (application or version or tables or not may_be_empty):
             raise HistoryError(f"{self.path}: not a results database of edge-accent")
         if version > SCHEMA_VERSION:
             raise HistoryError(
@@ -234,7 +227,7 @@ class History:
             raise HistoryError(f"{self.path}: {error}") from error
 
 
-def _row(entry: Entry) -> tuple[object, ...]:
+def _row(entry: Entry, recording: bytes | None = None) -> tuple[object, ...]:
     result, sounds = entry.result, entry.result.sounds
     return (
         entry.time,
@@ -249,7 +242,7 @@ def _row(entry: Entry) -> tuple[object, ...]:
         SOUNDS.pack(*[sounds.get(phone, math.nan) for phone in PHONES]) if sounds else None,
         *map(_text, (result.source, result.call, result.leg, result.role, result.codec)),
         result.loss,
-        entry.recording,
+        recording,
     )
 
 
