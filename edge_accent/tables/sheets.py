@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,8 @@ from .cells import folded
 
 LARGEST_BYTES = 256 << 20
 MOST_ROWS_ABOVE_HEADER = 50
+# A cell may hold line breaks, but not a file name and a delimiter after one.
+_SWALLOWED_ROW = re.compile(r"[\r\n][^\r\n]{0,1000}\w\.[A-Za-z]\w{1,4}([,;\t\r\n]|$)")
 
 Row = tuple[int, dict[str, str]]  # its number in a spreadsheet, and the text under each column
 _Cells = Iterator[tuple[int, list[str]]]
@@ -73,22 +76,12 @@ def _text(content: bytes) -> str:
 
 def _delimited(text: str, delimiter: str) -> _Cells:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    number = lines = 0
+    number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            # An unclosed quotation mark would silently swallow the rows after it.
-            if reader.line_num - lines > 1 and any(_holds_rows(c, delimiter, cells) for c in cells):
-                raise TableError(f"row {number}: a quotation mark is not closed")
-            lines = reader.line_num
             yield number, cells
     except csv.Error as error:
         raise TableError(f"row {number + 1}: {error}; is a quotation mark not closed?") from None
-
-
-def _holds_rows(cell: str, delimiter: str, row: list[str]) -> bool:
-    firsts = (line.partition(delimiter)[0] for line in cell.splitlines()[1:] if delimiter in line)
-    suffixes = {Path(other).suffix for other in row if other is not cell} - {""}
-    return any(Path(first).suffix in suffixes for first in firsts)
 
 
 def _workbook_sheets(content: bytes) -> dict[str, _Cells]:
@@ -128,6 +121,8 @@ def _find_header(
 def _records(header: list[str], rows: _Cells, required: Sequence[str]) -> Iterator[Row]:
     width = max(place for place, name in enumerate(header) if name) + 1
     for number, cells in rows:
+        if any(_SWALLOWED_ROW.search(cell) for cell in cells if "\n" in cell or "\r" in cell):
+            raise TableError(f"row {number}: a quotation mark is not closed")
         if any(extra := [cell.strip() for cell in cells[width:]]):
             raise TableError(
                 f"row {number}: {max(extra)!r} is under no heading; name its column or, "

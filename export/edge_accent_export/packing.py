@@ -3,13 +3,13 @@
 import hashlib
 import io
 import json
-import os
 import zipfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 
+from edge_accent.atomic import replacing
 from edge_accent.bundle import FORMAT, MANIFEST, VERSION, Bundle
 
 
@@ -37,15 +37,7 @@ def write_bundle(bundle: Bundle, path: Path) -> str:
     head = {"format": FORMAT, "version": VERSION, "id": model_id, "provenance": bundle.provenance}
     members = {MANIFEST: json.dumps(head | content, indent=1).encode()} | members
 
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.unfinished")
-    try:
-        with unfinished.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                for member, data in members.items():
-                    archive.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for member, data in members.items():
+            archive.writestr(zipfile.ZipInfo(member), data, zipfile.ZIP_DEFLATED)
     return model_id

@@ -1,14 +1,16 @@
 """Fits the per-phone statistics: a ridge regression on each phone's mean embedding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
-from scipy.linalg import blas, solve
+from scipy.linalg import blas, cho_factor, cho_solve
 
 from edge_accent.bundle import Part
 from edge_accent.scoring.measures.phone_statistics import RELEVANCE
 
 _ROWS_PER_CHUNK = 512
+_Chunks = Iterator[tuple[slice, np.ndarray]]
 
 
 def phone_means(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
@@ -35,30 +37,66 @@ def fit_projection(
     `penalty` is relative to the features' total variance. `sharing` is the prior variance of a
     direction common to all phones, relative to that of each phone's own.
     """
-    rows, phones, dimensions = sums.shape
+    mean, found = fit_projections(counts, sums.__getitem__, targets, [penalty], weights, sharing)
+    return mean, found[0]
+
+
+def fit_projections(
+    counts: np.ndarray,
+    read_sums: Callable[[slice], np.ndarray],
+    targets: np.ndarray,
+    penalties: Sequence[float],
+    weights: np.ndarray | None = None,
+    sharing: float = 1.0,
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """`fit_projection` for several penalties, on sums that are read a few rows at a time."""
+    rows, phones = counts.shape
     weights = np.ones(rows) if weights is None else weights / weights.mean()
-    mean = phone_means(counts, sums)
+    parts = [slice(start, start + _ROWS_PER_CHUNK) for start in range(0, rows, _ROWS_PER_CHUNK)]
+    total = reduce(np.add, (read_sums(p).sum(axis=0, dtype=np.float64) for p in parts))
+    mean = phone_means(counts, total[None])
     # Adding a share of the phones' total to each is the same as fitting a common direction.
     mixing = (np.eye(phones) + (np.sqrt(1 + sharing * phones) - 1) / phones).astype(np.float32)
 
-    def chunks() -> Iterator[tuple[slice, np.ndarray]]:
-        for start in range(0, rows, _ROWS_PER_CHUNK):
-            part = slice(start, start + _ROWS_PER_CHUNK)
-            mixed = mixing @ deviations(counts[part], sums[part], mean)
-            yield part, mixed.reshape(len(mixed), -1)
+    def mixed(part: slice) -> np.ndarray:
+        return (mixing @ deviations(counts[part], read_sums(part), mean)).reshape(-1, mean.size)
 
-    centre = sum(weights[part] @ chunk for part, chunk in chunks()) / rows
-    centred = targets - np.average(targets, axis=0, weights=weights)
-    gram = np.zeros((phones * dimensions,) * 2, np.float32, order="F")
-    moments = np.zeros((len(gram), targets.shape[1]), np.float32)
-    for part, chunk in chunks():
-        root = np.sqrt(weights[part, None])
-        scaled = ((chunk - centre) * root).astype(np.float32)
-        gram = blas.ssyrk(1.0, scaled.T, beta=1.0, c=gram, overwrite_c=True)
-        moments += scaled.T @ (centred[part] * root).astype(np.float32)
-    gram[np.diag_indices_from(gram)] += penalty * np.trace(gram) / rows
-    solution = solve(gram, moments, assume_a="pos", overwrite_a=True, check_finite=False)
-    return mean, np.einsum("pq,qdo->pdo", mixing, solution.reshape(phones, dimensions, -1))
+    centre = (reduce(np.add, (weights[p] @ mixed(p) for p in parts)) / rows).astype(np.float32)
+    roots = np.sqrt(weights[:, None], dtype=np.float32)
+    centred = (targets - np.average(targets, axis=0, weights=weights)).astype(np.float32) * roots
+    chunks = ((part, (mixed(part) - centre) * roots[part]) for part in parts)
+    ridge = _ridge_by_rows if rows < mean.size else _ridge_by_columns
+    solutions = ridge(chunks, mean.size, centred, penalties)
+    return mean, [np.tensordot(mixing, s.reshape(*mean.shape, -1), 1) for s in solutions]
+
+
+def _ridge_by_columns(
+    chunks: _Chunks, columns: int, targets: np.ndarray, penalties: Sequence[float]
+) -> list[np.ndarray]:
+    gram = np.zeros((columns, columns), np.float32, order="F")
+    moments = np.zeros((columns, targets.shape[1]), np.float32)
+    for part, chunk in chunks:
+        gram = blas.ssyrk(1.0, chunk.T, beta=1.0, c=gram, overwrite_c=True)
+        moments += chunk.T @ targets[part]
+    return [_solve(gram, moments, penalty / len(targets)) for penalty in penalties]
+
+
+def _ridge_by_rows(
+    chunks: _Chunks, columns: int, targets: np.ndarray, penalties: Sequence[float]
+) -> list[np.ndarray]:
+    """The same solutions from the dual problem, which is the smaller when rows are few."""
+    design = np.empty((len(targets), columns), np.float32)
+    for part, chunk in chunks:
+        design[part] = chunk
+    kernel = blas.ssyrk(1.0, design.T, trans=1)
+    return [design.T @ _solve(kernel, targets, penalty / len(targets)) for penalty in penalties]
+
+
+def _solve(upper: np.ndarray, right: np.ndarray, share_of_trace: float) -> np.ndarray:
+    system = upper.copy(order="F")
+    system[np.diag_indices_from(system)] += share_of_trace * np.trace(upper) + 1e-9
+    factor = cho_factor(system, overwrite_a=True, check_finite=False)
+    return cho_solve(factor, right, check_finite=False)
 
 
 def phone_statistics_part(

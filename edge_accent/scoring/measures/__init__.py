@@ -26,6 +26,12 @@ KINDS = {
     "class_gmm": "ClassGmm",
     "phone_statistics": "PhoneStatistics",
     "pace": "Pace",
+    "sex_gmm": "SexGmm",
+    "durations": "Durations",
+    "confidence": "Confidence",
+    "spectral": "Spectral",
+    "prosody": "Prosody",
+    "fluency": "Fluency",
 }
 
 

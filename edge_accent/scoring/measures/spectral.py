@@ -1,0 +1,45 @@
+"""The paper's phone-level spectral likelihoods, from one Gaussian per phone."""
+
+import numpy as np
+
+from ...bundle import Part
+from ..listener import Heard
+from ..phones import SILENCE
+from .runs import averages
+
+
+class Spectral:
+    """Arrays: `means` and `variances` (2, phones, 65), of the speakers rated nearest to native
+    and of the others.
+
+    `likelihood` is the cepstra's mean log density under the first set's model of their phone.
+    `margin` is that less the density under the best-fitting phone, and `contrast` is that less
+    the density under the second set's model.
+    """
+
+    needs_cepstra = True
+    names: tuple[str, ...] = ("likelihood", "margin", "contrast")
+    width = 4
+
+    def __init__(self, part: Part) -> None:
+        means, variances = (np.concatenate(part.arrays[key]) for key in ("means", "variances"))
+        bias = -0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
+        self._matrix = np.column_stack((bias, means / variances, -0.5 / variances)).T
+
+    def sums(self, heard: Heard) -> np.ndarray:
+        densities = powers(heard) @ self._matrix
+        steps, phones = np.arange(len(densities)), heard.phones[heard.speech]
+        own, others = densities[steps, phones], densities[steps, SILENCE + phones]
+        best = densities[:, :SILENCE].max(axis=1)
+        per_step = np.zeros((*heard.phones.shape, self.width))
+        per_step[heard.speech] = np.column_stack((np.ones(len(own)), own, own - best, own - others))
+        return per_step.sum(axis=1)
+
+    def features(self, totals: np.ndarray) -> np.ndarray:
+        return averages(totals)
+
+
+def powers(heard: Heard) -> np.ndarray:
+    """(scored steps, 1 + 2 * 65): one, the cepstra, and their squares."""
+    frames = heard.cepstra[heard.speech]
+    return np.hstack((np.ones((len(frames), 1), np.float32), frames, frames * frames))

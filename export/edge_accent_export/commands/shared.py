@@ -1,0 +1,52 @@
+"""The arguments and first steps that `train` and `evaluate` have in common."""
+
+import argparse
+import math
+import os
+from pathlib import Path
+
+from edge_accent.errors import EdgeAccentError
+from edge_accent.parallel import add_worker_arguments
+from edge_accent.tables.sheets import TableError
+
+from ..ratings.audio import check_responses
+from ..ratings.table import Table, read_table
+
+
+def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("ratings", type=Path, metavar="RATINGS", help="a CSV, TSV or xlsx table")
+    parser.add_argument("--keep-zero", action="store_true", help="0 is a level of the scale")
+    parser.add_argument(
+        "--scale", type=float, nargs=2, metavar=("LOW", "HIGH"), help="default: as rated"
+    )
+    parser.add_argument("--no-prompt", action="store_true", help="ignore the `prompt` column")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default 0")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    add_worker_arguments(parser)
+
+
+def load_table(arguments: argparse.Namespace) -> Table:
+    """The table, once every row and recording has been found usable."""
+    scale = arguments.scale
+    if scale and not -math.inf < scale[0] < scale[1] < math.inf:
+        raise EdgeAccentError("--scale takes the lowest rating and then the highest")
+    table = read_table(arguments.ratings, arguments.keep_zero, scale)
+    for response in table.responses if arguments.no_prompt else ():
+        response.prompt = None
+    try:
+        check_responses(table.responses)
+    except TableError as error:
+        raise TableError(f"{arguments.ratings}: {error}") from None
+    return table
+
+
+def check_output(path: Path, signature: bytes, what: str) -> None:
+    """Refuse now, not after the work, a path that cannot be written or holds something else."""
+    if path.is_dir():
+        raise EdgeAccentError(f"{path} is a folder; name a file")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise EdgeAccentError(f"cannot write {path}: its folder is missing or read-only")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if signature not in file.read(64):
+                raise EdgeAccentError(f"{path} exists and is not {what}; it was left as it is")

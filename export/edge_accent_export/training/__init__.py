@@ -1,0 +1,1 @@
+"""From rated responses to a model bundle. Start with `trainer.train`."""

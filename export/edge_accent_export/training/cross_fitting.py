@@ -1,0 +1,120 @@
+"""Features of each response from measures that never heard its participant.
+
+Features of recordings that a GMM was fitted to are too good, and a head fitted to them fails on
+new speakers: the overfitting of the paper's Figure 2.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from edge_accent.errors import EdgeAccentError
+
+from ..ratings.splits import deal, rating_groups
+from ..ratings.table import DEVELOPMENT, Response
+from .backgrounds import train_backgrounds
+from .extraction import Features, extract
+from .measures import PREFIX, SEXES, Parts, gmm_parts, part_name, reference_parts, unfitted_parts
+from .options import Options
+from .passes import BaseModel
+from .phone_fit import PhoneFit
+from .survey import ALIGNED, LIVE, Cell, survey_responses
+
+TRAINING_FOLDS = frozenset(range(4))
+DEVELOPMENT_FOLD = 4
+ALL_FOLDS = TRAINING_FOLDS | {DEVELOPMENT_FOLD}
+FEWEST_READINGS_PER_FOLD = 5
+
+
+@dataclass
+class CrossFit:
+    ratings: np.ndarray
+    folds: np.ndarray
+    trial: Features  # from measures fitted to the training set alone: for making choices
+    final: Features  # from measures fitted to the development set too: for the final heads
+    excerpts: Features  # like `final`
+    parts: Parts  # fitted to everything
+    views: list[bool]
+
+    @property
+    def development(self) -> np.ndarray:
+        return self.folds == DEVELOPMENT_FOLD
+
+    def candidates(self, view: bool) -> list[str]:
+        """The features that a head may use with a prompt, or without."""
+        return [
+            name
+            for name in self.final.names
+            if view or not self.parts[name.partition(".")[0]].settings.get("aligned")
+            # How long a rated recording is says nothing about the speaker of a call.
+            if not name.endswith(".brevity")
+        ]
+
+
+def cross_fit(base: BaseModel, responses: Sequence[Response], options: Options) -> CrossFit:
+    """`responses` are the training and development sets."""
+    training = [response for response in responses if response.split != DEVELOPMENT]
+    dealt = deal(training, sorted(TRAINING_FOLDS), options.seed)
+    folds = np.array([dealt.get(r.participant, DEVELOPMENT_FOLD) for r in responses])
+    ratings, groups = np.array([r.rating for r in responses]), rating_groups(responses)
+    sexes = sexes_of(responses) if options.by_sex else [None] * len(responses)
+    cells = list(map(Cell, folds.tolist(), groups.tolist(), sexes))
+
+    workers = options.workers
+    backgrounds = train_backgrounds(base, responses, [options.components], options.seed, workers)
+    survey = survey_responses(base, responses, cells, backgrounds, workers)
+    if np.bincount(folds, survey.speech_s() > 0, len(ALL_FOLDS)).min() == 0:
+        raise EdgeAccentError("too few participants' recordings hold speech to train a full model")
+    readings = np.bincount(folds, survey.speech_s(ALIGNED) > 0)
+    views = [LIVE, ALIGNED] if readings.min() >= FEWEST_READINGS_PER_FOLD else [LIVE]
+    development = folds == DEVELOPMENT_FOLD
+    phone_fits = {view: PhoneFit(survey, view, ratings, groups) for view in views}
+    penalties = {v: fit.choose_penalty(~development, development) for v, fit in phone_fits.items()}
+
+    @cache
+    def fitted_to(chosen: frozenset[int]) -> Parts:
+        rows = np.isin(folds, list(chosen))
+        return (
+            gmm_parts(survey, backgrounds, chosen, options.by_sex)
+            | reference_parts(survey, chosen, views)
+            | {part_name("phones", v): phone_fits[v].part(rows, penalties[v]) for v in views}
+        )
+
+    fixed = unfitted_parts(views) | _borrowed_parts(base, views)
+
+    def parts_for(fold: int) -> Parts:
+        stages = {"trial:": TRAINING_FOLDS - {fold}, "final:": ALL_FOLDS - {fold}}
+        return fixed | {
+            s + n: p for s, chosen in stages.items() for n, p in fitted_to(chosen).items()
+        }
+
+    whole, excerpts = extract(base, responses, parts_for, workers, folds.tolist())
+    return CrossFit(
+        ratings,
+        folds,
+        trial=whole.renamed("trial:", drop="final:"),
+        final=whole.renamed("final:", drop="trial:"),
+        excerpts=excerpts.renamed("final:", drop="trial:"),
+        parts=fixed | fitted_to(ALL_FOLDS),
+        views=views,
+    )
+
+
+def sexes_of(responses: Sequence[Response]) -> list[str | None]:
+    sexes = [response.sex if response.sex in SEXES else None for response in responses]
+    if not set(SEXES) <= set(sexes):
+        raise EdgeAccentError("--by-sex needs a `sex` column with both female and male speakers")
+    return sexes
+
+
+def _borrowed_parts(base: BaseModel, views: Sequence[bool]) -> Parts:
+    """The measures behind the bundled heads bring what they learnt from many more voices."""
+    parts = base.bundle.parts
+    features = (f for part in parts.values() for f in part.settings.get("features", ()))
+    return {
+        name: parts[name]
+        for name in (feature.partition(".")[0] for feature in features)
+        if not name.startswith(PREFIX) and parts[name].settings.get("aligned", False) in views
+    }

@@ -1,0 +1,97 @@
+"""The pass that turns responses into features, with the runtime's own measures."""
+
+import zlib
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, compress
+from typing import Any, Self
+
+import numpy as np
+
+from edge_accent.parallel import Workers
+from edge_accent.scoring.blocks import STEPS_PER_SECOND
+from edge_accent.scoring.scorer import MeasureSet
+
+from ..ratings.table import Response
+from .measures import Parts
+from .passes import BaseModel, Hearing, run_pass
+
+_EXCERPT_S = (2, 4, 8)
+
+
+@dataclass
+class Features:
+    """A row for each response. A value that a response lacks is NaN."""
+
+    names: list[str]
+    values: np.ndarray
+    speech_s: np.ndarray
+
+    def columns(self, names: Sequence[str]) -> np.ndarray:
+        return self.values[:, [self.names.index(name) for name in names]].astype(np.float64)
+
+    def rows(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.names, self.values[chosen], self.speech_s[chosen])
+
+    def renamed(self, keep: str, drop: str) -> Self:
+        """Without the parts whose names start with `drop`, and without the prefix `keep`."""
+        kept = [not name.startswith(drop) for name in self.names]
+        names = [name.removeprefix(keep) for name in compress(self.names, kept)]
+        return type(self)(names, self.values[:, kept], self.speech_s)
+
+
+def extract(
+    base: BaseModel,
+    responses: Sequence[Response],
+    parts_for: Callable[[Any], Parts],
+    workers: Workers,
+    keys: Sequence[Hashable] | None = None,
+) -> tuple[Features, Features]:
+    """The features of whole responses, and those of the first few seconds of long ones.
+
+    Each response is measured with the parts for its key, which all have the same names. The
+    excerpts show how far off a live call's early scores will be.
+    """
+    outcomes = run_pass(
+        "measuring", workers, responses, lambda key: partial(_extract, base, parts_for(key)), keys
+    )
+    first = next(outcomes)
+    names = first[2][0]
+    rows = np.empty((2, len(responses), 1 + len(names)), np.float32)
+    for _, indices, (_, measured) in chain([first], outcomes):
+        rows[:, indices] = measured
+    whole, excerpts = (Features(names, own[:, 1:], own[:, 0]) for own in rows)
+    return whole, excerpts
+
+
+def _extract(
+    base: BaseModel, parts: Parts, responses: list[Response]
+) -> tuple[list[str], np.ndarray]:
+    """The names, and (whole or excerpt, responses, seconds of speech and then the features)."""
+    live, aligned = (
+        MeasureSet({n: p for n, p in parts.items() if p.settings.get("aligned", False) is view})
+        for view in (False, True)
+    )
+    totals = np.zeros((2, len(responses), live.width))
+    aligned_totals = np.zeros((len(responses), aligned.width))
+    for index, response in enumerate(responses):
+        whole, excerpt = totals[:, index]
+        draw = zlib.crc32(response.participant.encode()) + index
+        excerpt_steps = STEPS_PER_SECOND * _EXCERPT_S[draw % len(_EXCERPT_S)]
+        hearing = Hearing(base.listener, response, prompted=bool(aligned.measures))
+        for heard in hearing:
+            for sums in live.sums(heard):
+                whole += sums
+                if excerpt[0] < excerpt_steps:
+                    excerpt += sums
+        if reading := hearing.aligned():
+            aligned_totals[index] = aligned.sums(reading)[0]
+
+    rows = np.full((2, len(responses), 1 + len(live.names) + len(aligned.names)), np.nan)
+    edge, read = 1 + len(live.names), aligned_totals[:, 0] > 0
+    rows[:, :, 0] = totals[:, :, 0] / STEPS_PER_SECOND
+    rows[:, :, 1:edge] = [live.features(own) for own in totals]
+    rows[0, read, edge:] = aligned.features(aligned_totals)[read]
+    rows[1, 2 * totals[1, :, 0] > totals[0, :, 0]] = np.nan
+    return live.names + aligned.names, rows

@@ -1,0 +1,71 @@
+"""A small site whose speakers are one synthetic voice, played faster the higher its rating."""
+
+import csv
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from edge_accent.cli import main
+from edge_accent.commands.score import EXAMPLE
+
+PARTICIPANTS = 32
+
+
+@pytest.fixture(scope="session")
+def prompt():
+    return EXAMPLE.with_suffix(".txt").read_text().strip()
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, speech, prompt):
+    """The table's path. Each participant has two responses, and each response two raters."""
+    folder, random = tmp_path_factory.mktemp("site"), np.random.default_rng(0)
+    rows = [("audio", "rating", "participant", "rater", "sex", "prompt")]
+    for person in range(PARTICIPANTS):
+        level = 1 + person % 6
+        for take in range(2):
+            speed = 0.9 + 0.035 * level + random.normal(0, 0.01)
+            samples = soxr.resample(speech / 32768, 8000 * speed, 8000)
+            samples += random.normal(0, 0.001, len(samples))
+            name = f"p{person}-{take}.wav"
+            soundfile.write(folder / name, samples.clip(-1, 1), 8000, "ULAW")
+            for rater, slip in (("ann", 0), ("raj", random.choice((-1, 0, 0, 1)))):
+                rating = np.clip(level + slip, 1, 6)
+                rows.append((name, rating, f"p{person}", rater, "fm"[person // 6 % 2], prompt))
+    with (folder / "ratings.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return folder / "ratings.csv"
+
+
+@pytest.fixture(scope="session")
+def train_in_full():
+    def train(table, out, *more):
+        options = ["--method", "full", "--components", "8", *more]
+        assert main(["train", str(table), "--out", str(out), *options]) == 0
+        return out
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def site_model(site, train_in_full):
+    return train_in_full(site, site.with_name("site.accent"))
+
+
+@pytest.fixture
+def edited(site):
+    """Writes the site's table again, with each row (a dict) passed through a function."""
+
+    def edit(change):
+        with site.open(newline="") as file:
+            rows = [row for row in map(change, csv.DictReader(file)) if row]
+        path = site.with_name(f"edited-{len(list(site.parent.glob('edited-*')))}.csv")
+        with path.open("w", newline="") as file:
+            writer = csv.DictWriter(file, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+        return path
+
+    return edit

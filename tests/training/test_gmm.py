@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from sklearn.mixture import GaussianMixture
+
+from edge_accent.scoring.graphs import Graph
+from edge_accent_export.gmm import Gmm, maximise, train_ubm
+from edge_accent_export.gmm_graph import likelihood_graph
+
+
+@pytest.fixture(scope="module")
+def frames():
+    random = np.random.default_rng(0)
+    centres = random.normal(0, 0.8, (8, 65))
+    return (centres[random.integers(8, size=5000)] + random.normal(0, 0.7, (5000, 65))).astype("f")
+
+
+@pytest.fixture(scope="module")
+def ubm(frames):
+    return train_ubm(lambda: [frames], 16)
+
+
+def oracle(gmm, means=None):
+    mixture = GaussianMixture(len(gmm.weights), covariance_type="diag")
+    mixture.weights_, mixture.means_ = gmm.weights, gmm.means if means is None else means
+    mixture.precisions_cholesky_ = gmm.variances**-0.5
+    return mixture
+
+
+@pytest.mark.filterwarnings("ignore:Best performing initialization")
+def test_em_steps_match_scikit_learn(frames):
+    gmm = Gmm(np.full(4, 0.25), frames[:4].astype(float) / 4, np.full((4, 65), 3.0))
+    expected = GaussianMixture(
+        4,
+        covariance_type="diag",
+        max_iter=3,
+        tol=0,
+        reg_covar=0,
+        weights_init=gmm.weights,
+        means_init=gmm.means,
+        precisions_init=1 / gmm.variances,
+    ).fit(frames.astype(float))
+    for _ in range(3):
+        gmm = maximise(gmm.statistics(np.array_split(frames, 7)))
+    np.testing.assert_allclose(gmm.weights, expected.weights_, atol=1e-4)
+    np.testing.assert_allclose(gmm.means, expected.means_, atol=1e-3)
+    np.testing.assert_allclose(gmm.variances, expected.covariances_, atol=1e-3)
+
+
+def test_a_grown_ubm_fits_as_well_as_scikit_learns(frames, ubm):
+    expected = GaussianMixture(16, covariance_type="diag", random_state=0).fit(frames)
+    assert oracle(ubm).score(frames) > expected.score(frames) - 0.2
+
+
+def test_map_moves_each_mean_by_its_share_of_the_evidence(frames, ubm):
+    own = frames[:300] + 0.3
+    shares = oracle(ubm).predict_proba(own)
+    counts = shares.sum(axis=0)[:, None]
+    alpha = counts / (counts + 14)
+    expected = alpha * (shares.T @ own) / (counts + 1e-12) + (1 - alpha) * ubm.means
+    np.testing.assert_allclose(ubm.adapted_means(ubm.statistics([own])), expected, atol=1e-3)
+    np.testing.assert_allclose(ubm.adapted_means(ubm.statistics([])), ubm.means)
+
+
+def test_statistics_add_and_subtract(frames, ubm):
+    first, second, both = (ubm.statistics([f]) for f in (frames[:900], frames[900:], frames))
+    np.testing.assert_allclose((first + second).sums, both.sums, atol=0.01)
+    np.testing.assert_allclose((both - second).squares, first.squares, atol=0.01)
+
+
+@pytest.mark.parametrize(("options", "tolerance"), [({"top": 16}, 0.002), ({}, 0.05)])
+def test_the_graphs_likelihoods_match_scikit_learn(frames, ubm, options, tolerance):
+    groups = np.array_split(frames[:3000] + np.linspace(-0.1, 0.1, 3000)[:, None], 6)
+    adapted = np.stack([ubm.adapted_means(ubm.statistics([group])) for group in groups])
+    (found,) = Graph(likelihood_graph(ubm, adapted, **options))(frames[3000:])
+    expected = [oracle(ubm, means).score_samples(frames[3000:]) for means in (ubm.means, *adapted)]
+    assert np.abs(found - np.transpose(expected)).mean() < tolerance

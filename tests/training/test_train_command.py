@@ -1,0 +1,169 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+
+from edge_accent import Model
+from edge_accent.bundle import read_bundle
+from edge_accent.cli import main
+from edge_accent_export.ratings.splits import with_splits
+from edge_accent_export.ratings.table import read_table
+from edge_accent_export.training.cross_fitting import cross_fit
+from edge_accent_export.training.extraction import extract
+from edge_accent_export.training.options import Options
+from edge_accent_export.training.passes import BaseModel
+
+
+def person(row):
+    return int(row["participant"][1:])
+
+
+def test_a_full_model_follows_the_ratings_with_and_without_a_prompt(site, site_model, capsys):
+    capsys.readouterr()
+    for options in ([], ["--no-prompt"]):
+        main(["evaluate", str(site), "--model", str(site_model), "--format", "json", *options])
+        overall = json.loads(capsys.readouterr().out)["overall"]
+        assert overall["scored"] == overall["responses"] == 16
+        assert overall["response_r"]["value"] > 0.7
+
+
+def test_the_model_keeps_strength_and_holds_only_what_its_heads_use(site_model, model, speech):
+    own, bundled = Model(site_model).score_array(speech), model.score_array(speech)
+    assert (own.strength, own.sounds) == (bundled.strength, bundled.sounds)
+    parts = read_bundle(site_model).parts
+    assert {"score", "prompted_score"} <= set(parts)
+    used = {f.split(".")[0] for part in parts.values() for f in part.settings.get("features", ())}
+    assert {name for name in parts if name.startswith("site_")} <= used
+
+
+def test_scoring_with_a_sites_model_needs_no_training_library(site, site_model):
+    code = (
+        "import sys, edge_accent; assert edge_accent.Model(sys.argv[1]).score_file(sys.argv[2])[0].score;"
+        "assert not {'sklearn', 'scipy', 'onnx', 'edge_accent_export'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, site_model, site.with_name("p0-0.wav")], check=True)
+
+
+def test_neither_jobs_nor_the_test_set_changes_the_model(
+    site, site_model, edited, train_in_full, tmp_path
+):
+    splits = {r.participant: r.split for r in with_splits(read_table(site).responses, seed=0)}
+
+    def spoil_test_set(row):
+        split = splits[row["participant"]]
+        return row | {"split": split} | ({"rating": 7} if split == "test" else {})
+
+    again = train_in_full(edited(spoil_test_set), tmp_path / "again", "--jobs", "2")
+    assert again.read_bytes() == site_model.read_bytes()
+
+
+def test_a_dask_cluster_gives_the_same_model_and_scores(
+    site, site_model, train_in_full, tmp_path, capsys
+):
+    distributed = pytest.importorskip("distributed")
+    score = ["score", str(site.parent), "--model", str(site_model)]
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            local_directory=tmp_path,
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        remote = ["--scheduler", cluster.scheduler_address]
+        again = train_in_full(site, tmp_path / "again", *remote)
+        capsys.readouterr()
+        assert main([*score, *remote]) == 0
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(executed) == 2 and all(executed.values())
+    assert Model(again).id == Model(site_model).id
+    on_cluster = capsys.readouterr().out
+    main(score)
+    assert on_cluster == capsys.readouterr().out
+
+
+def test_no_response_is_measured_by_models_that_heard_its_rating(site):
+    responses = [r for r in with_splits(read_table(site).responses, 0) if r.split != "test"]
+    random = np.random.default_rng(0)
+    for response in responses:
+        # Made-up ratings can be recalled, but not predicted.
+        response.ratings, response.prompt = {0: random.integers(1, 3)}, None
+    base = BaseModel.at(None)
+    fit = cross_fit(base, responses, Options(components=32, by_sex=True))
+    recalled, _ = extract(base, responses, lambda _: fit.parts, Options().workers)
+    names = ["site_phones.rating", "site_ap32_by_sex.posterior2"]
+
+    def correlations(features):
+        return np.corrcoef(fit.ratings, features.columns(names).T)[0, 1:]
+
+    assert (correlations(recalled) > correlations(fit.final) + 0.2).all()
+    assert (correlations(fit.final) < 0.4).all()
+
+
+def test_few_ratings_recalibrate_the_bundled_model_and_say_so(
+    site, edited, model, tmp_path, capsys
+):
+    def on_a_reversed_scale_of_100(row):
+        (result,) = model.score_file(site.with_name(row["audio"]))
+        return {"audio": row["audio"], "rating": 90 - 80 * result.strength, "split": "train"}
+
+    table = edited(lambda row: person(row) < 6 and on_a_reversed_scale_of_100(row))
+    assert main(["train", str(table), "--out", str(tmp_path / "m"), "--scale", "1", "100"]) == 0
+    said = capsys.readouterr().out
+    assert "Too few ratings" in said and "Recalibrated" in said
+    recalibrated = Model(tmp_path / "m")
+    (result,) = recalibrated.score_file(site.with_name("p7-0.wav"))
+    assert recalibrated.scale == (1, 100)
+    assert result.score == pytest.approx(90 - 80 * result.strength, abs=0.1)
+
+
+def test_silent_and_off_prompt_responses_do_not_stop_training(
+    site, edited, train_in_full, tmp_path, capsys
+):
+    soundfile.write(tmp_path / "silence.wav", np.zeros(16000), 8000)
+
+    def spoil(row):
+        if row["audio"].endswith("-1.wav"):
+            return None
+        if person(row) == 0:
+            row["audio"] = tmp_path / "silence.wav"
+        return row | {"split": "train", "prompt": "She sells sea shells by the sea shore"}
+
+    train_in_full(edited(spoil), tmp_path / "m")
+    said = capsys.readouterr().out
+    assert "of speech, left out: 1." in said and "the prompts were not used" in said
+    assert "prompted_score" not in read_bundle(tmp_path / "m").parts
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda row: person(row) < 2 and row, [], "even recalibrating needs 8 responses"),
+        (lambda row: person(row) < 8 and row, ["--method", "full"], "needs 8 participants"),
+        (lambda row: row | {"rating": 3}, [], "ratings that differ"),
+        (lambda row: row | {"sex": ""}, ["--method", "full", "--by-sex"], "`sex` column"),
+        (lambda row: row | {"prompt": "?!"}, [], "row 2: p0-0.wav: "),
+        (lambda row: row | {"audio": "x" + row["audio"]}, [], "row 3: missing audio 'xp0-0.wav'"),
+        (dict, ["--components", "0"], "--components must be"),
+        (dict, ["--scale", "6", "1"], "--scale takes"),
+    ],
+)
+def test_what_cannot_be_trained_is_refused(edited, tmp_path, capsys, change, options, message):
+    assert main(["train", str(edited(change)), "--out", str(tmp_path / "m"), *options]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_output_never_replaces_something_else(site, tmp_path, capsys):
+    table = shutil.copy(site, tmp_path)
+    assert main(["train", str(site), "--out", table]) == 2
+    assert main(["evaluate", str(site), "--report", table]) == 2
+    assert main(["train", str(site), "--out", str(tmp_path / "missing" / "m")]) == 2
+    assert capsys.readouterr().err.count("left as it is") == 2
+    assert (tmp_path / site.name).read_bytes() == site.read_bytes()
