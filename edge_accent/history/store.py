@@ -84,6 +84,7 @@ class History:
     def add_model(self, model: "Model", prompted: bool = False) -> None:
         """Note a model's scale and error for the report. Call it before adding its results."""
         scorer = model.engine(prompted).scorer
+        assert scorer.spread is not None, "a score's head always has one"
         self.describe_model(model_name(model.id, prompted), scorer.scale, scorer.spread.tolist())
 
     def describe_model(

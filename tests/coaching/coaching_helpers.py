@@ -1,8 +1,10 @@
 """Made-up results and recordings for the tests in this folder."""
 
 import csv
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import soundfile
@@ -58,3 +60,23 @@ def start(*arguments, **options):
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )
+
+
+@contextmanager
+def running(*arguments, **options):
+    """A command that serves, and what it has said up to its `listening` line."""
+    with start(*arguments, **options) as process:
+        try:
+            said = ""
+            while "listening" not in said and (line := process.stderr.readline()):
+                said += line
+            assert "listening" in said, said
+            yield process, said
+        finally:
+            process.kill()
+
+
+@contextmanager
+def rating(folder, *arguments, **options):
+    with running("rate", folder, "--http", "127.0.0.1:0", *arguments, **options) as (process, said):
+        yield process, int(re.search(r"http://127.0.0.1:(\d+)", said)[1])
