@@ -15,6 +15,7 @@ class Status(StrEnum):
     TOO_LITTLE_SPEECH = "too_little_speech"
     OFF_PROMPT = "off_prompt"
     DUPLICATE_CHANNEL = "duplicate_channel"
+    MIXED_STREAM = "mixed_stream"
     UNSUPPORTED_CODEC = "unsupported_codec"
     UNREADABLE = "unreadable"
 

@@ -20,7 +20,7 @@ class Head:
         self._columns = np.array([available.index(name) for name in part.settings["features"]])
         self._graph = Graph(part.graph)
         self._calibration = part.arrays["calibration"]
-        self._spread = part.arrays.get("spread")
+        self.spread = part.arrays.get("spread")
         self.scale = float(self._calibration[1].min()), float(self._calibration[1].max())
 
     def predict(self, features: np.ndarray) -> np.ndarray:
@@ -30,9 +30,9 @@ class Head:
 
     def intervals(self, scores: np.ndarray, speech_s: np.ndarray) -> np.ndarray:
         """(legs, 2): the ends of each 90% interval."""
-        if self._spread is None:
+        if self.spread is None:
             raise ValueError("this head has no interval")
-        half = half_width(self._spread, scores, speech_s)
+        half = half_width(self.spread, scores, speech_s)
         return np.array((scores - half, scores + half)).T.clip(*self.scale)
 
 

@@ -42,7 +42,16 @@ class Heard:
 
     def row(self, index: int) -> "Heard":
         """A copy of one unaligned row, which does not keep the rest of its batch alive."""
-        return Heard(*(getattr(self, f.name)[index, None].copy() for f in fields(self)[:-1]))
+        return Heard(*(getattr(self, name)[index, None].copy() for name in _UNALIGNED_FIELDS))
+
+    @staticmethod
+    def joined(rows: Sequence["Heard"]) -> "Heard":
+        """Single unaligned rows, one after the other, as one long row."""
+        columns = ([getattr(row, name) for row in rows] for name in _UNALIGNED_FIELDS)
+        return Heard(*(np.concatenate(column, axis=1) for column in columns))
+
+
+_UNALIGNED_FIELDS = [field.name for field in fields(Heard) if field.name != "words"]
 
 
 class Listener:

@@ -66,6 +66,7 @@ class Scorer:
         needs_cepstra = self.live.needs_cepstra or self.aligned.needs_cepstra
         self.listener = Listener(parts["listener"], needs_cepstra)
         self.id, self.scale, self.min_speech_s = bundle.id, self._score.scale, bundle.min_speech_s
+        self.spread = self._score.spread
 
     def status(self, speech_s: float) -> Status:
         if speech_s >= self.min_speech_s:

@@ -33,7 +33,7 @@ class PhoneStatistics:
 
     def features(self, totals: np.ndarray) -> np.ndarray:
         counts, projected = self._split(totals)
-        return (1 / (counts[:, None, :] + RELEVANCE) @ projected)[:, 0]
+        return (step_weights(counts)[:, None, :] @ projected)[:, 0]
 
     def by_phone(self, totals: np.ndarray, output: str) -> dict[str, float]:
         """One leg's mean of an output, not shrunk, for each phone that was heard enough."""
@@ -48,6 +48,16 @@ class PhoneStatistics:
     def _split(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         projected = totals[:, len(PHONES) :].reshape(len(totals), len(PHONES), -1)
         return totals[:, : len(PHONES)], projected
+
+
+def step_weights(counts: np.ndarray) -> np.ndarray:
+    """(rows, phones) counts -> what one step of each phone weighs in a feature.
+
+    Rare phones are shrunk towards the training mean, but the phones' average is not: otherwise a
+    long call would score further from the mean than the same speaker's short one.
+    """
+    weights = 1 / (counts + RELEVANCE)
+    return weights / ((counts * weights).mean(axis=1, keepdims=True) + 1e-3)
 
 
 def phone_sums(heard: Heard) -> tuple[np.ndarray, np.ndarray]:

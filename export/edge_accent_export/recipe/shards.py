@@ -26,16 +26,17 @@ def build(clips: Sequence[Clip], folder: Path, jobs: int) -> None:
     """Write the shards that `folder` lacks."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "projection.npz").exists():
-        _save(folder / "projection.npz", _fit_projection(clips[:120]))
+        save(folder / "projection.npz", _fit_projection(clips[:120]))
     starts = [s for s in range(0, len(clips), CLIPS_PER_SHARD) if not _path(folder, s).exists()]
     work = (delayed(_write)(clips[s : s + CLIPS_PER_SHARD], _path(folder, s)) for s in starts)
     for _ in tqdm(Parallel(jobs, return_as="generator")(work), "teacher", total=len(starts)):
         pass
 
 
-def load(folder: Path, key: str) -> np.ndarray:
+def load(folder: Path, key: str, clips: int) -> np.ndarray:
     """One array of every shard, joined. `steps` says how many 20 ms steps each clip has."""
-    return np.concatenate([np.load(path)[key] for path in sorted(folder.glob("shard-*.npz"))])
+    starts = range(0, clips, CLIPS_PER_SHARD)
+    return np.concatenate([np.load(_path(folder, start))[key] for start in starts])
 
 
 def read_trimmed(path: Path) -> np.ndarray:
@@ -91,10 +92,10 @@ def _write(clips: Sequence[Clip], path: Path) -> None:
                 "languages": hearing.languages[None],
             }
         )
-    _save(path, {key: np.concatenate([row[key] for row in rows]) for key in rows[0]})
+    save(path, {key: np.concatenate([row[key] for row in rows]) for key in rows[0]})
 
 
-def _save(path: Path, arrays: dict[str, np.ndarray]) -> None:
+def save(path: Path, arrays: dict[str, np.ndarray]) -> None:
     unfinished = path.with_name(f"unfinished-{path.name}")
     np.savez(unfinished, allow_pickle=False, **arrays)
     unfinished.replace(path)

@@ -1,0 +1,1 @@
+"""Read-aloud mode: aligns a recording with the text that was read."""

@@ -1,0 +1,97 @@
+"""One recording of a prompt: keeps what was heard, then aligns it and times its words."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from ...results import Result, Span, Status
+from ..blocks import BLOCK_STEPS, STEPS_PER_SECOND
+from ..listener import Heard
+from ..phones import PHONES, SILENCE
+from .lexicon import Word, prompt_words
+from .viterbi import GAP, PromptGraph, step_costs
+
+LONGEST_READING_S = 240
+_LONGEST_PAUSE_S = 2  # of whole silent seconds; more would only cost memory
+_WORST_COST_PER_STEP = 3.0  # nats per step of speech; docs/prompts.md has the error rates
+
+
+@lru_cache(maxsize=16)
+def _compile(prompt: str) -> tuple[list[Word], PromptGraph]:
+    words = prompt_words(prompt)
+    return words, PromptGraph(words)
+
+
+class Reading:
+    """Raises EdgeAccentError for a prompt that is too long or has no English word."""
+
+    def __init__(self, prompt: str) -> None:
+        self._words, self._graph = _compile(prompt)
+        self._blocks: dict[int, Heard] = {}
+
+    def add(self, index: int, block: Heard) -> None:
+        """Keep the one row that was heard in the recording's second `index`."""
+        if len(self._blocks) > LONGEST_READING_S or not block.speech.any():
+            return
+        after_last = next(reversed(self._blocks), index) + 1
+        for silent in range(after_last, min(index, after_last + _LONGEST_PAUSE_S)):
+            self._blocks[silent] = _silence_like(block)
+        self._blocks[index] = block
+
+    def align(self, result: Result) -> Heard | None:
+        """The recording as one aligned row, with `result.words` set; or None, and off_prompt."""
+        if len(self._blocks) > LONGEST_READING_S:
+            return _refuse(result, f"a reading of a prompt may last {LONGEST_READING_S} s at most")
+        if not self._blocks:
+            return _refuse(result, "nothing was said")
+        heard = Heard.joined(list(self._blocks.values()))
+        path, cost = self._graph.best_path(step_costs(heard.posteriors[0]))
+        labels = self._graph.labels[path]
+        self.cost_per_step = cost / heard.speech.sum()
+        if self.cost_per_step > _WORST_COST_PER_STEP or (labels >= GAP).all():
+            return _refuse(result, "the speech does not match the prompt")
+        phones, words = np.minimum(labels, SILENCE)[None], self._graph.words[path][None]
+        aligned = Heard(
+            heard.samples, heard.posteriors, heard.embedding, heard.cepstra, phones, words
+        )
+        result.words = self._spans(path, heard.posteriors[0, np.arange(len(path)), phones[0]])
+        return aligned
+
+    def _spans(self, path: np.ndarray, posteriors: np.ndarray) -> tuple[Span, ...]:
+        """A word that was repeated is timed and scored on its last reading."""
+        steps = np.add.outer(np.array(list(self._blocks)) * BLOCK_STEPS, range(BLOCK_STEPS)).ravel()
+        starts = np.flatnonzero(np.diff(path, prepend=-1))
+        ends = np.append(starts[1:], len(path))
+        segments = zip(
+            self._graph.words[path[starts]].tolist(),
+            self._graph.labels[path[starts]].tolist(),
+            (steps[starts] / STEPS_PER_SECOND).tolist(),
+            ((steps[ends - 1] + 1) / STEPS_PER_SECOND).tolist(),
+            (np.add.reduceat(posteriors, starts, dtype=float) / (ends - starts)).round(3).tolist(),
+            strict=True,
+        )
+        spans = [Span(word.text, None, None, None) for word in self._words]
+        phones: list[Span] = []
+        for (index, label, start, end, score), following in pairwise([*segments, (-1, 0, 0, 0, 0)]):
+            if index >= 0 and label >= GAP:
+                spans[index] = Span(self._words[index].text, start, end, None)
+            elif index >= 0:
+                phones.append(Span(PHONES[label], start, end, score))
+                if following[0] != index:
+                    mean = round(sum(phone.score or 0 for phone in phones) / len(phones), 3)
+                    spans[index] = Span(spans[index].text, phones[0].start_s, end, mean, (*phones,))
+                    phones = []
+        return tuple(spans)
+
+
+def _silence_like(block: Heard) -> Heard:
+    arrays = map(np.zeros_like, (block.samples, block.posteriors, block.embedding, block.cepstra))
+    samples, posteriors, embedding, cepstra = arrays
+    posteriors[:, :, SILENCE] = 1
+    return Heard(samples, posteriors, embedding, cepstra, np.full_like(block.phones, SILENCE))
+
+
+def _refuse(result: Result, reason: str) -> Heard | None:
+    result.status, result.detail = Status.OFF_PROMPT, reason
+    return None
