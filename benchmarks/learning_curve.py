@@ -74,7 +74,7 @@ def main() -> None:
     training = [response for response in responses if response.split != TEST]
     test = [response for response in responses if response.split == TEST][::4]
     print(
-        "| Recordings | Draws | Method | r per response | r per participant | RMS error | Inside the interval |"
+        "| Recordings | Draws | Method | r per response | per participant | RMS error | Coverage |"
     )
     curves: dict[str, list[np.ndarray]] = {method: [] for method in METHODS}
     for count, draws in DRAWS.items():

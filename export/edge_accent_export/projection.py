@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import blas, cho_factor, cho_solve
 
 from edge_accent.bundle import Part
-from edge_accent.scoring.measures.phone_statistics import RELEVANCE
+from edge_accent.scoring.measures.phone_statistics import step_weights
 
 _ROWS_PER_CHUNK = 512
 _Chunks = Iterator[tuple[slice, np.ndarray]]
@@ -20,8 +20,8 @@ def phone_means(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
 
 def deviations(counts: np.ndarray, sums: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """(rows, phones, dimensions): how far each phone's shrunk mean lies from `mean`."""
-    counts = counts[:, :, None].astype(np.float32)
-    return (sums - counts * mean.astype(np.float32)) / (counts + RELEVANCE)
+    counts = counts.astype(np.float32)
+    return (sums - counts[:, :, None] * mean.astype(np.float32)) * step_weights(counts)[:, :, None]
 
 
 def fit_projection(

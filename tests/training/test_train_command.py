@@ -42,7 +42,8 @@ def test_the_model_keeps_strength_and_holds_only_what_its_heads_use(site_model, 
 
 def test_scoring_with_a_sites_model_needs_no_training_library(site, site_model):
     code = (
-        "import sys, edge_accent; assert edge_accent.Model(sys.argv[1]).score_file(sys.argv[2])[0].score;"
+        "import sys, edge_accent;"
+        "assert edge_accent.Model(sys.argv[1]).score_file(sys.argv[2])[0].score;"
         "assert not {'sklearn', 'scipy', 'onnx', 'edge_accent_export'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, site_model, site.with_name("p0-0.wav")], check=True)

@@ -29,7 +29,7 @@ from ..ratings.splits import with_splits
 from ..ratings.table import TEST, Response, Table, by_participant
 from ..training.options import Options
 from ..training.passes import BaseModel
-from .shared import add_shared_arguments, check_output, load_table
+from .shared import add_shared_arguments, check_output, load_table, print_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -144,5 +144,5 @@ def _write(path: Path, page: str) -> None:
 
 
 def _print(form: str, facts: dict[str, Any], notes: list[str], sections: list[Section]) -> int:
-    print(json.dumps(facts, indent=1) if form == "json" else as_text(notes, sections))
+    print_text(json.dumps(facts, indent=1) if form == "json" else as_text(notes, sections))
     return 0

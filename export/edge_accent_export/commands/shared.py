@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import sys
 from pathlib import Path
 
 from edge_accent.errors import EdgeAccentError
@@ -38,6 +39,11 @@ def load_table(arguments: argparse.Namespace) -> Table:
     except TableError as error:
         raise TableError(f"{arguments.ratings}: {error}") from None
     return table
+
+
+def print_text(text: str) -> None:
+    """Names from the table must not end a long run on a terminal that cannot show them."""
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
 
 
 def check_output(path: Path, signature: bytes, what: str) -> None:

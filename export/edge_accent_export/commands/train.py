@@ -20,7 +20,7 @@ from ..ratings.table import DEVELOPMENT, TEST, TRAIN
 from ..training.options import METHODS, REGRESSORS, Options
 from ..training.passes import BaseModel
 from ..training.trainer import train
-from .shared import add_shared_arguments, check_output, load_table
+from .shared import add_shared_arguments, check_output, load_table, print_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(facts | {"provenance": trained.bundle.provenance}, indent=1))
     elif evaluation:
         sections = accuracy_section(evaluation), agreement_section(evaluation.rater_agreement)
-        print(as_text(evaluation.notes, sections))
+        print_text(as_text(evaluation.notes, sections))
     else:
-        print(as_text([*notes, "There is no test set, so the model was not evaluated."], []))
+        print_text(as_text([*notes, "There is no test set, so the model was not evaluated."], []))
     return 0
