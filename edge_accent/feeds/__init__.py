@@ -1,0 +1,1 @@
+"""The ways that calls arrive. Each feed turns its wire format into legs of the one engine."""

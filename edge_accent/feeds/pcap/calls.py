@@ -1,0 +1,153 @@
+"""Finds the RTP streams in a capture, and plays each into a leg on the capture's own clock."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
+
+from ...errors import AudioError
+from ...results import Origin, Result
+from ...scoring.engine import BATCH, Engine, Leg
+from ...service import settings
+from ...service.addresses import peer_name
+from ..rtp_stream import RtpStream, payload_of
+from ..sip import LONGEST_HOLD_S, starts_message
+from .network import UDP, Dissector, Endpoint, host_of
+from .records import read_frames
+from .signalling import Announcement, Signalling
+
+MOST_STREAMS = 10_000  # at one time
+
+_LOWEST_MEDIA_PORT = 1024  # DNS and NetBIOS often look like RTP
+_MOST_CANDIDATES = 4096
+_UNSIGNALLED_IDLE_S = settings.Rtp().idle_s
+
+Flow = tuple[Endpoint, Endpoint]
+
+
+@dataclass(slots=True)
+class _Stream:
+    rtp: RtpStream
+    call: str | None = None  # the SIP Call-ID
+    ssrc: bytes = b""
+    ended: bool = False  # by a BYE; packets that were on their way still count
+
+
+class Replay:
+    def __init__(self, source: str, engine: Engine) -> None:
+        self._source, self._engine = source, engine
+        self._dissector, self._signalling = Dissector(), Signalling()
+        self._streams: dict[Flow, _Stream] = {}
+        self._calls: dict[str, set[Flow]] = {}
+        self._candidates: dict[Flow, bytes] = {}  # a flow's last packet, until it proves to be RTP
+        self._now = self._swept_at = 0.0
+        self._found = False
+
+    def results(self, file: BinaryIO) -> Iterator[Result]:
+        engine, damage = self._engine, None
+        try:
+            for self._now, link, frame in read_frames(file):
+                if abs(self._now - self._swept_at) >= 1:
+                    self._sweep()
+                self._take(link, frame)
+                if len(engine.queue) >= BATCH:
+                    yield from self._own(engine.drain(leave=BATCH - 1))
+        except AudioError as error:
+            damage = error
+        for flow, stream in list(self._streams.items()):
+            if damage and stream.rtp.leg and not stream.rtp.leg.origin.detail:
+                stream.rtp.leg.origin.detail = f"read up to where {damage}"
+            self._close(flow)
+        yield from self._own(engine.drain())
+        if not self._found:
+            raise damage or AudioError(f"the capture holds no RTP audio{self._likely_cause()}")
+
+    def _own(self, results: list[Result]) -> list[Result]:
+        # The engine may be finishing another file's legs too.
+        return [result for result in results if result.source == self._source]
+
+    def _take(self, link: int, frame: bytes) -> None:
+        segment = self._dissector.segment(link, frame)
+        if segment is None:
+            return
+        protocol, sender, receiver, sequence, content = segment
+        flow = sender, receiver
+        if protocol != UDP:
+            for message in self._signalling.messages(flow, sequence, content) if content else ():
+                self._signal(message)
+        elif (stream := self._streams.get(flow)) and self._continues(stream, flow, content):
+            stream.rtp.receive(content)
+        elif starts_message(content):
+            self._signal(content)
+        elif min(sender[1], receiver[1]) >= _LOWEST_MEDIA_PORT and payload_of(content):
+            self._consider(flow, content)
+
+    def _continues(self, stream: _Stream, flow: Flow, packet: bytes) -> bool:
+        """False, and the stream is closed, if another call has taken over its ports."""
+        if packet[8:12] != stream.ssrc:
+            stream.ssrc, announcement = packet[8:12], self._announcement(flow)
+            if announcement and stream.call not in (None, announcement.call):
+                self._close(flow)
+                return False
+        return True
+
+    def _consider(self, flow: Flow, packet: bytes) -> None:
+        """Two packets with one SSRC and neighbouring sequence numbers make a stream."""
+        before = self._candidates.pop(flow, b"")
+        step = (int.from_bytes(packet[2:4]) - int.from_bytes(before[2:4]) + 8) & 0xFFFF
+        if before[8:12] != packet[8:12] or step > 16 or step == 8:
+            self._candidates[flow] = packet
+            if len(self._candidates) > _MOST_CANDIDATES:
+                del self._candidates[next(iter(self._candidates))]
+            return
+        if len(self._streams) == MOST_STREAMS:
+            raise AudioError(f"the capture has over {MOST_STREAMS} streams at once")
+        stream = self._streams[flow] = _Stream(RtpStream(partial(self._open_leg, flow), self._now))
+        if announcement := self._announcement(flow):
+            stream.call, stream.rtp.codecs = announcement.call, announcement.codecs
+            self._calls.setdefault(announcement.call, set()).add(flow)
+        stream.rtp.receive(before)
+        stream.rtp.receive(packet)
+
+    def _announcement(self, flow: Flow) -> Announcement | None:
+        # The receiver chose the payload types. Behind NAT only one end's address may be known.
+        announced = self._signalling.announced
+        return announced.get(flow[1]) or announced.get(flow[0])
+
+    def _open_leg(self, flow: Flow) -> Leg:
+        self._found = True
+        sender, receiver = (peer_name((host_of(address), port)) for address, port in flow)
+        call = self._streams[flow].call or str(flow[1][1])
+        return self._engine.open(Origin(self._source, call, sender, detail=f"sent to {receiver}"))
+
+    def _signal(self, message: bytes) -> None:
+        call, ended = self._signalling.take(message) or ("", False)
+        for flow in self._calls.get(call, ()):
+            stream, announcement = self._streams[flow], self._announcement(flow)
+            stream.ended |= ended
+            if not ended and announcement and announcement.call == call:
+                stream.rtp.restart(announcement.codecs)
+
+    def _sweep(self) -> None:
+        now = self._swept_at = self._now
+        for flow, stream in list(self._streams.items()):
+            stream.rtp.sweep(now)
+            idle_s = _UNSIGNALLED_IDLE_S if stream.call is None else LONGEST_HOLD_S
+            if stream.ended or now - stream.rtp.heard_at >= idle_s:
+                self._close(flow)
+
+    def _close(self, flow: Flow) -> None:
+        stream = self._streams[flow]
+        stream.rtp.close()
+        del self._streams[flow]
+        if stream.call is not None:
+            self._calls[stream.call].remove(flow)
+            if not self._calls[stream.call]:
+                del self._calls[stream.call]
+
+    def _likely_cause(self) -> str:
+        if self._dissector.clipped:
+            return ": its packets are cut short, so capture again with `-s 0`"
+        if self._dissector.unknown_link is not None:
+            return f": link type {self._dissector.unknown_link} is not supported"
+        return ""

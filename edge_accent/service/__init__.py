@@ -1,0 +1,1 @@
+"""The daemon: settings, the event loop, outputs, metrics and the monitor."""

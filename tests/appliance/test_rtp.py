@@ -1,0 +1,129 @@
+import random
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+import wire
+from harness import Served, free_ports, needs, udp_socket, wait_until
+
+from edge_accent.audio.encodings import ULAW
+from edge_accent.feeds.rtp_stream import RtpStream
+from edge_accent.results import Origin
+
+
+def test_each_sender_to_a_port_is_a_leg_that_ends_when_idle(serve, ulaw, file_score):
+    daemon = serve("rtp", settings="[rtp]\nidle_s = 2")
+    samples = ULAW.decode(ulaw).astype(">i2").tobytes()
+    sounds = {
+        "ulaw": wire.rtp_packets(ulaw, start=65_500),
+        "s16be": wire.rtp_packets(samples, size=320, kind=10),
+        "g722": wire.rtp_packets(ulaw, kind=9),
+    }
+    legs = {codec: daemon.send(packets, daemon.address("rtp")) for codec, packets in sounds.items()}
+    for codec in ("ulaw", "s16be"):
+        final = daemon.final(leg=legs[codec])
+        assert (final["score"], final["codec"], final["loss"]) == (file_score, codec, 0)
+        assert (final["source"], final["call"]) == ("rtp", str(daemon.ports["rtp"]))
+        assert final["audio_s"] == len(ulaw) / 8000
+        assert daemon.matching(leg=legs[codec], event="update", status="ok")
+    final = daemon.final(leg=legs["g722"])
+    assert (final["status"], final["codec"], final["score"]) == ("unsupported_codec", "g722", None)
+
+
+def test_a_port_range_and_sigterm_give_one_final_per_leg(ulaw, file_score):
+    first = free_ports(40)
+    with Served(f"--rtp=127.0.0.1:{first}-{first + 39}") as daemon, udp_socket() as sender:
+        for port in (first, first + 17, first + 39):
+            daemon.send(wire.rtp_packets(ulaw), ("127.0.0.1", port), sender)
+        finals = daemon.stop()
+    assert sorted(int(final["call"]) - first for final in finals) == [0, 17, 39]
+    assert [final["score"] for final in finals] == [file_score] * 3
+
+
+@needs("ffmpeg")
+def test_ffmpeg_gives_the_score_of_the_file(model, speech, tmp_path):
+    soundfile.write(tmp_path / "in.wav", speech, 8000)
+    ffmpeg = ["ffmpeg", "-nostdin", "-v", "error", "-readrate", "10", "-i", tmp_path / "in.wav"]
+    first = free_ports(6)  # its RTCP goes to the odd ports, and must open no leg there
+    cases = {
+        first: ["-c:a", "pcm_mulaw"],
+        first + 2: ["-af", "asetnsamples=160:0", "-c:a", "pcm_alaw"],
+    }
+    with Served(f"--rtp=127.0.0.1:{first}-{first + 5}") as daemon:
+        for port, options in cases.items():
+            to_file = [*options, tmp_path / f"{port}.wav"]
+            to_rtp = [*options, "-seq", "65500", "-f", "rtp", f"rtp://127.0.0.1:{port}"]
+            subprocess.run([*ffmpeg, *to_file, *to_rtp], check=True, capture_output=True)
+        finals = daemon.stop()
+    assert len(finals) == 2
+    for final in finals:
+        (expected,) = model.score_file(tmp_path / f"{final['call']}.wav")
+        assert final["score"] == pytest.approx(expected.score, abs=0.02)
+        assert final["audio_s"] == expected.audio_s
+
+
+def damaged_score(model, audio, seed):
+    """With 3% of the packets lost, and a tenth of the rest late by up to four places."""
+    rng, engine = random.Random(seed), model.engine()
+    leg = engine.open(Origin("rtp"))
+    stream = RtpStream(lambda: leg, 0)
+    sent = [item for item in enumerate(wire.rtp_packets(audio)) if rng.random() >= 0.03]
+    sent.sort(key=lambda item: item[0] + rng.uniform(1, 5) * (rng.random() < 0.1))
+    for _, packet in sent:
+        stream.receive(packet)
+    stream.close()
+    engine.drain()
+    return leg.final.score
+
+
+def test_loss_and_reordering_move_a_synthetic_score_little(model, ulaw):
+    clean = model.score_array(ULAW.decode(ulaw)).score
+    assert np.mean([abs(damaged_score(model, ulaw, seed) - clean) for seed in range(10)]) <= 0.25
+
+
+def test_loss_and_reordering_move_real_scores_little(model, data):
+    errors = []
+    for seed, path in enumerate(sorted((data / "accent-archive" / "audio").iterdir())[::4]):
+        samples, _ = soundfile.read(path, dtype="int16")
+        clean = model.score_array(samples).score
+        errors.append(abs(damaged_score(model, wire.encode(samples), seed) - clean))
+    print(f"{len(errors)} recordings: mean change {np.mean(errors):.3f}, worst {max(errors):.3f}")
+    assert np.mean(errors) <= 0.25
+
+
+def test_a_dynamic_type_can_be_named(serve, ulaw, file_score):
+    daemon = serve("rtp", settings='[rtp]\npayload_types = { 97 = "PCMU/8000" }')
+    daemon.send(wire.rtp_packets(ulaw, kind=97), daemon.address("rtp"))
+    assert [final["score"] for final in daemon.stop()] == [file_score]
+
+
+def test_stray_datagrams_are_counted_and_open_no_leg(serve):
+    daemon = serve("rtp")
+    for stray in (b"", b"hello", bytes(2000), wire.rtp(bytes(160), 1)):
+        daemon.send([stray], daemon.address("rtp"))
+    wait_until(lambda: daemon.metric("malformed_total") == 3)
+    assert daemon.stop() == []
+
+
+def test_ipv6(ulaw, file_score):
+    try:
+        sender = socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)
+        sender.bind(("::1", 0))
+    except OSError:
+        pytest.skip("needs IPv6 on loopback")
+    port = free_ports(1)
+    with sender, Served(f"--rtp=[::1]:{port}") as daemon:
+        for packet in wire.rtp_packets(ulaw, size=1600):
+            sender.sendto(packet, ("::1", port))
+        (final,) = daemon.stop()
+        assert (final["leg"], final["score"]) == (f"[::1]:{sender.getsockname()[1]}", file_score)
+
+
+def test_a_second_daemon_cannot_share_the_port(daemon):
+    command = [sys.executable, "-m", "edge_accent", "serve", f"--rtp={daemon.ports['rtp']}"]
+    second = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert second.returncode == 2
+    assert "rtp: cannot bind 127.0.0.1:" in second.stderr
