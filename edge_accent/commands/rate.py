@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
 
 from ..errors import EdgeAccentError
@@ -26,8 +25,6 @@ from ..service.settings import SHORTEST_TOKEN
 from .recording_options import add_agent_arguments, add_raw_arguments, raw_format
 
 _ITEMS_BEFORE_OPENING = 60  # enough to hold the range that the first ratings should cover
-
-_say = partial(print, file=sys.stderr, flush=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -117,3 +114,7 @@ def _announce(server: RatingServer, table: Path, named: bool) -> None:
     _say(f"Ratings are saved in {table}")
     if not named:
         _say("Give --agent-pattern or --agent-table, so that `train` can keep speakers apart.")
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

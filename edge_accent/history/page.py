@@ -40,8 +40,9 @@ expected inside the interval nine times in ten.
 <dt>Weeks<dd>Each dot is a week's mean, and its bar is how far chance could move it. The last weeks
 are compared with the first, and a change within the noise is shown as no change. Scores of
 different models are never mixed.
-<dt>Sounds<dd>Those furthest from native speakers' over all these calls. The model hears that a
-sound differs, not how, so listen to a call before coaching on it.
+<dt>Sounds<dd>Those furthest from native speakers' over all these calls. They are leads, not
+findings: the model hears that a sound differs, not how, and it tells one agent's sounds apart only
+roughly. Listen to a call before coaching on one.
 </dl></details>"""
 
 
@@ -101,7 +102,7 @@ def _section(summary: Summary) -> str:
     return (
         f'<section><div class="level"><h3>Level</h3>{_level(summary)}</div>'
         f'<div class="weeks"><h3>Weeks</h3>{_change(summary.change)}{_chart(summary)}</div>'
-        f'<div class="sounds"><h3>Sounds to practise</h3>{_sounds(summary)}</div></section>'
+        f'<div class="sounds"><h3>Sounds to listen for</h3>{_sounds(summary)}</div></section>'
     )
 
 
@@ -163,7 +164,7 @@ def _sounds(summary: Summary) -> str:
         return "<p><span>No sound stands out.</span></p>"
     items = "".join(
         f"<li><b>/{sound.symbol}/</b><div><i>{sound.words}</i>{escape(sound.advice)}</div>"
-        for sound, _ in summary.sounds
+        for sound in summary.sounds
     )
     return f"<ul>{items}</ul>"
 

@@ -25,7 +25,7 @@ class Summary:
     level: Level
     weeks: Weeks
     change: Change
-    sounds: list[tuple[Sound, float]] | None
+    sounds: list[Sound] | None
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,16 @@ def _natural_order(name: str) -> str:
 
 def _summary(calls: Calls) -> Summary:
     scored, model = calls.scored, calls.model
-    weeks = weekly(scored, model)
+    weeks, speech_s = weekly(scored, model), float(scored["speech_s"].sum(dtype=float))
     return Summary(
         calls,
         as_date(scored["day"][0]),
         as_date(scored["day"][-1]),
-        float(scored["speech_s"].sum(dtype=float)),
+        speech_s,
         level(scored, model),
         weeks,
         change(scored, weeks, model),
-        stand_outs(calls.sounds),
+        stand_outs(calls.sounds, speech_s),
     )
 
 
@@ -117,7 +117,7 @@ def _cells(summary: Summary) -> tuple[object, ...]:
         *(number and round(number, 3) for number in (change.amount, change.noise)),
         *(
             text
-            for sound, _ in summary.sounds or ()
+            for sound in summary.sounds or ()
             for text in (f"/{sound.symbol}/", sound.words, sound.advice)
         ),
     )

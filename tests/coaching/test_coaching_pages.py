@@ -18,7 +18,7 @@ from edge_accent.cli import main
 from edge_accent.history.page import report_html
 
 LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 740}
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -62,7 +62,8 @@ def listen(page):
     expect(page.locator("audio")).to_have_attribute("src", re.compile("blob:"))
     return page.locator("audio").evaluate(
         """audio => new Promise(done => {
-             const look = () => audio.currentTime > 1.1 ? done(audio.duration) : setTimeout(look, 20);
+             const look = () =>
+               audio.currentTime > 1.1 ? done(audio.duration) : setTimeout(look, 20);
              look();
            })"""
     )

@@ -45,8 +45,8 @@ def port(calls):
 
 def test_a_rater_learns_no_name_score_or_other_rating(port):
     item = act(port, "next", rater="r1")["item"]
-    act(port, "rate", rater="r1", item=item, rating=5)
-    state = act(port, "next", rater="r2")
+    act(port, "rate", rater="r2", item=item, rating=5)
+    state = act(port, "next", rater="r1")
     assert state | {"searching": None} == {
         **{"item": item, "yours": 0, "given": 1, "wanted": 40, "complete": 0},
         **{"recordings": 20, "raters": 2, "searching": None, "agreement": None},
