@@ -72,7 +72,7 @@ class Model:
         stream = self.stream("s16le", rate, prompt=prompt, source="array")
         for start in range(0, len(samples), _BYTES_PER_PIECE):
             piece = samples[start : start + _BYTES_PER_PIECE]
-            stream.feed((piece if piece.dtype == np.int16 else _from_floats(piece)).astype("<i2"))
+            stream.feed(piece if piece.dtype == np.int16 else _from_floats(piece))
         return stream.close()
 
     def stream(
@@ -122,7 +122,7 @@ class Stream:
 
     def feed(self, data: bytes | bytearray | memoryview | np.ndarray) -> None:
         """Add audio. It is scored a few seconds at a time, or when a result is asked for."""
-        view = data.data if isinstance(data, np.ndarray) else data
+        view = self._as_bytes(data) if isinstance(data, np.ndarray) else data
         if len(view) > _BYTES_PER_PIECE:
             for start in range(0, len(view), _BYTES_PER_PIECE):
                 self.feed(view[start : start + _BYTES_PER_PIECE])
@@ -140,6 +140,15 @@ class Stream:
         """End the audio and return the final result."""
         self._leg.close()
         return self.result()
+
+    def _as_bytes(self, samples: np.ndarray) -> bytes:
+        dtype = self._encoding.dtype
+        if samples.ndim != 1 or samples.dtype.kind == "f" or samples.itemsize != dtype.itemsize:
+            raise AudioError(
+                f"a {self._encoding.name} stream takes bytes or one channel of {dtype}, "
+                f"got {samples.dtype} of shape {samples.shape}"
+            )
+        return samples.astype(dtype, copy=False).tobytes()
 
     def __enter__(self) -> "Stream":
         return self

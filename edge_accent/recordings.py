@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -67,10 +68,10 @@ def feed_recording(
         engine.open(Origin(source, leg=channel, codec=recording.codec), prompt=prompt)
         for channel in range(recording.channels)
     ]
-    copies = set(range(1, recording.channels))
+    twins = set(combinations(range(recording.channels), 2))
     try:
         for piece in recording.pieces:
-            copies = {c for c in copies if np.array_equal(piece[:, c], piece[:, 0])}
+            twins = {(a, b) for a, b in twins if np.array_equal(piece[:, a], piece[:, b])}
             for leg, samples in zip(legs, piece.T, strict=True):
                 leg.feed_samples(samples, recording.rate)
                 engine.drain(leave=BATCH)
@@ -79,9 +80,9 @@ def feed_recording(
             raise
         for leg in legs:
             leg.origin.detail = f"read up to {leg.audio_s:.1f} s, where {error}"
-    for channel in copies if legs[0].audio_s else ():
-        legs[channel].verdict = Status.DUPLICATE_CHANNEL
-        legs[channel].origin.detail = "the same audio as channel 0"
+    for original, copy in sorted(twins, reverse=True) if legs[0].audio_s else ():
+        legs[copy].verdict = Status.DUPLICATE_CHANNEL
+        legs[copy].origin.detail = f"the same audio as channel {original}"
     for leg in legs:
         leg.close()
     return legs

@@ -123,8 +123,13 @@ def _decode(stack: ExitStack, file: BinaryIO, headerless_gsm: bool) -> Recording
         # libsndfile must seek. The copy has no name and ends with the process.
         pipe, file = file, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(pipe, file)
-    source = PatchedFile(file, length_patches(file))
-    source.seek(0)
+    patches = {} if headerless_gsm else length_patches(file)
+    file.seek(0)
+    source: PatchedFile | int = PatchedFile(file, patches)
+    if not patches:
+        # A descriptor of its own lets libsndfile read without calling back into Python.
+        source = os.dup(file.fileno())
+        os.lseek(source, 0, os.SEEK_SET)
     layout = (RATE, 1, "GSM610", None, "RAW") if headerless_gsm else ()
     try:
         sound = stack.enter_context(_ForwardOnly(source, "r", *layout))

@@ -5,8 +5,9 @@ Blocks fall at fixed sample counts, so a score cannot depend on how the audio ar
 
 from dataclasses import dataclass
 
+# The extension itself: its wrapper imports importlib.metadata, which costs 4 MiB and 15 ms.
+import _webrtcvad as webrtcvad
 import numpy as np
-import webrtcvad
 
 from ..audio.encodings import S16LE, Encoding
 from ..audio.resampling import RATE, Resampler, check_rate
@@ -47,7 +48,8 @@ class BlockCutter:
         self._due_bytes = 0
         self._index = 0
         self._seconds = 0.0
-        self._gate = webrtcvad.Vad(0)
+        self._gate = webrtcvad.create()
+        webrtcvad.init(self._gate)  # in its most lenient mode
 
     @property
     def audio_s(self) -> float:
@@ -93,7 +95,9 @@ class BlockCutter:
         # webrtcvad only saves work: it calls most music speech. The network has the last word.
         pcm = window.data.cast("B")
         for start in range(2 * MARGIN, 2 * (MARGIN + steps * STEP), 2 * _GATE_FRAME):
-            if self._gate.is_speech(pcm[start : start + 2 * _GATE_FRAME], RATE):
+            if webrtcvad.process(
+                self._gate, RATE, pcm[start : start + 2 * _GATE_FRAME], _GATE_FRAME
+            ):
                 self.blocks.append(Block(self._index, window, steps))
                 break
         else:

@@ -1,4 +1,4 @@
-"""The front end: one spectrum per 10 ms, and from it the network's input and the paper's cepstra."""
+"""The front end: a spectrum per 10 ms, then the network's input and the paper's cepstra."""
 
 import numpy as np
 

@@ -96,7 +96,7 @@ class Examples:
         return windows, labels[scored], self._material.frames[rows[scored]]
 
     def _excerpt(self, clip: int, random: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Samples (_LENGTH, STEP), each step's row of the material, and whether it is in the clip."""
+        """Samples (_LENGTH, STEP), each step's row of the material, and which are in the clip."""
         first, end = self._material.starts[clip : clip + 2]
         length = random.choice(_SOURCE_LENGTHS)
         earliest, latest = sorted((first - _OVERHANG, end + _OVERHANG - length))

@@ -1,0 +1,33 @@
+import io
+
+import numpy as np
+import pytest
+import soundfile
+
+from edge_accent import AudioError
+from edge_accent.audio.encodings import ALAW, ENCODINGS, S16BE, S16LE, ULAW, encoding_named
+
+
+@pytest.mark.parametrize(
+    ("name", "subtype"), [("ulaw", "ULAW"), ("alaw", "ALAW"), ("u8", "PCM_U8"), ("s8", "PCM_S8")]
+)
+def test_every_byte_decodes_as_in_libsndfile(name, subtype):
+    codes = bytes(range(256))
+    expected, _ = soundfile.read(
+        io.BytesIO(codes), dtype="int16", samplerate=8000, channels=1, format="RAW", subtype=subtype
+    )
+    np.testing.assert_array_equal(ENCODINGS[name].decode(codes), expected)
+
+
+def test_exact_bytes():
+    assert ULAW.decode(b"\xff\x00\x80").tolist() == [0, -32124, 32124]
+    assert ALAW.decode(b"\xd5\x2a\xaa").tolist() == [8, -32256, 32256]
+    assert S16LE.decode(b"\x01\x02\x03").tolist() == [0x0201]
+    assert S16BE.decode(b"\x01\x02").tolist() == [0x0102]
+
+
+def test_names_that_other_programs_use():
+    names = "PCMU", "mu-law", "pcm_alaw", "slin", "pcm_s16be"
+    assert [*map(encoding_named, names)] == [ULAW, ULAW, ALAW, S16LE, S16BE]
+    with pytest.raises(AudioError, match="unknown encoding 'g729'; use one of ulaw"):
+        encoding_named("g729")
