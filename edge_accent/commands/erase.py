@@ -3,7 +3,6 @@
 import argparse
 
 from ..errors import EdgeAccentError
-from ..formats import printable
 from ..history.store import History
 
 
@@ -17,5 +16,5 @@ def run(arguments: argparse.Namespace) -> int:
         erased = history.erase(arguments.agent)
     if not erased:
         raise EdgeAccentError(f"{arguments.db}: no result names the agent {arguments.agent!r}")
-    print(f"Erased {printable(arguments.agent)}: {erased:,} result{'' if erased == 1 else 's'}.")
+    print(f"Results erased: {erased:,}")
     return 0

@@ -4,9 +4,9 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from pathlib import Path
 
 from ..audio.files import STDIN, RawFormat
+from ..bundle import EXAMPLE
 from ..errors import EdgeAccentError
 from ..formats import FORMATS
 from ..model import Model
@@ -15,7 +15,6 @@ from ..recordings import find_recordings
 from ..results import Result, Status
 from .recording_options import add_agent_arguments, add_raw_arguments, raw_format
 
-EXAMPLE = Path(__file__).parents[1] / "models" / "synthetic-speech.wav"
 _MOST_FILES_PER_TASK = 64
 
 

@@ -12,6 +12,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ..audio.files import STDIN
+from ..formats import printable
 from ..model import Model
 from ..results import Result, Status
 from .naming import WHICH_CHANNEL, Label, labels_from
@@ -24,7 +25,7 @@ def filed(
 ) -> Iterator[Iterator[Result]]:
     """`score`'s results with their agents. Each is in the database before it is given out."""
     labels, prompted = labels_from(arguments, paths), arguments.prompt is not None
-    unnamed: list[str] = []
+    unnamed: list[Result] = []
 
     def each(history: History | None) -> Iterator[Result]:
         for source, group in groupby(results, lambda result: result.source):
@@ -32,7 +33,7 @@ def filed(
             if labels or arguments.agent_channel is not None:
                 own = named(own, label, arguments.agent_channel)
             if labels and not any(result.agent for result in own):
-                unnamed.append(source)
+                unnamed.append(own[0])
             if history:
                 file_away(history, own, label, prompted)
             yield from own
@@ -46,11 +47,10 @@ def filed(
             if expired := history.expire():
                 print(f"Results deleted as past the retention period: {expired:,}", file=sys.stderr)
     if unnamed:
-        print(
-            f"Recordings with no agent: {len(unnamed):,}, such as {unnamed[0]!r}; "
-            + (WHICH_CHANNEL if unnamed[0] in labels else "the pattern or table does not name it"),
-            file=sys.stderr,
-        )
+        first = unnamed[0]
+        cause = first.detail if first.source in labels else "the pattern or table does not name it"
+        example = f"such as {first.source!r}: {printable(cause or '')}"
+        print(f"Recordings with no agent: {len(unnamed):,}, {example}", file=sys.stderr)
 
 
 def named(results: list[Result], label: Label, agent_channel: int | None) -> list[Result]:
@@ -60,6 +60,8 @@ def named(results: list[Result], label: Label, agent_channel: int | None) -> lis
         for result in results:
             if result.role == "agent" or len(results) == 1:
                 result.agent = result.agent or label.agents.get(None)
+            elif label.agents:
+                result.detail = f"{result.detail or 'a stream'}; not known to be the agent's"
         return results
     distinct = {
         c for c, result in channels.items() if result.status is not Status.DUPLICATE_CHANNEL

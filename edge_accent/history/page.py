@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..formats import printable
 from .levels import Change, Trend
 from .report import Agent, Report, Summary, as_date, build_report
 
@@ -87,7 +86,7 @@ def _overview(report: Report) -> str:
 
 
 def _card(agent: Agent) -> str:
-    parts = [f'<article><h2 dir="auto">{_text(agent.name)}</h2>']
+    parts = [f'<article><h2 dir="auto">{escape(agent.name)}</h2>']
     if not agent.summaries:
         parts.append(f"<p>No score in {_counted(agent.unscored, 'call')}: too little speech, or ")
         parts.append("audio that could not be read.</p>")
@@ -120,7 +119,7 @@ def _level(summary: Summary) -> str:
         f'<div class="scale"><i style="left:{low:.0f}%;right:{100 - high:.0f}%"></i>'
         f'<b style="left:{score:.0f}%"></b></div>{_ends(f"{bottom:.3g}", f"{top:.3g}")}'
         f"<small>{_counted(len(calls.scored), 'call')}{unscored}, "
-        f"{_duration(summary.speech_s)} of speech<br>Model {_text(calls.model.name)}</small>"
+        f"{_duration(summary.speech_s)} of speech<br>Model {escape(calls.model.name)}</small>"
     )
 
 
@@ -171,10 +170,6 @@ def _sounds(summary: Summary) -> str:
 
 def _ends(start: str, end: str) -> str:
     return f'<div class="ends"><span>{start}</span><span>{end}</span></div>'
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
 
 
 def _counted(count: int, noun: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import sqlite3
 import struct
 import time
@@ -109,7 +110,7 @@ class History:
         `recording` is the same whenever the same model scores the same audio.
         """
         source = _text(entries[0].result.source)
-        agents = {folded(_text(entry.result.agent) or "") for entry in entries} | {""}
+        agents = {folded(_name(entry.result.agent)) for entry in entries} | {""}
         with self._writing() as db:
             find = "SELECT id, agent, source FROM results WHERE recording = ?"
             earlier = db.execute(find, (recording,)).fetchall()
@@ -140,7 +141,7 @@ class History:
         """The ways in which this agent's name is stored."""
         with self._explained():
             names = self._db.execute("SELECT DISTINCT agent FROM results WHERE agent NOTNULL")
-            return [name for (name,) in names if folded(name) == folded(_text(agent) or "")]
+            return [name for (name,) in names if folded(name) == folded(_name(agent))]
 
     def erase(self, agent: str) -> int:
         """Delete an agent's results and the unnamed ones of the same calls, and count them."""
@@ -232,7 +233,7 @@ def _row(entry: Entry, recording: bytes | None = None) -> tuple[object, ...]:
     result, sounds = entry.result, entry.result.sounds
     return (
         entry.time,
-        _text(" ".join((result.agent or "").split()) or None),
+        _name(result.agent) or None,
         model_name(result.model, entry.prompted),
         result.status.value,
         result.score,
@@ -245,6 +246,11 @@ def _row(entry: Entry, recording: bytes | None = None) -> tuple[object, ...]:
         result.loss,
         recording,
     )
+
+
+def _name(agent: str | None) -> str:
+    """Control characters count as spaces: nobody could type them to erase the agent."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", _text(agent) or "").split())
 
 
 def _text(value: object) -> str | None:

@@ -56,8 +56,8 @@ class Ledger:
             "participant": shared.get("participant") or participant or "",
             "rater": rater,
             "channel": str(excerpt.channel),
-            "excerpt_start_s": f"{excerpt.start_s:.1f}",
-            "excerpt_end_s": f"{excerpt.end_s:.1f}",
+            "excerpt_start_s": f"{excerpt.spans[0][0]:.1f}",
+            "excerpt_end_s": f"{excerpt.spans[-1][1]:.1f}",
             "rated_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         }
         self._save(self._rows | {(key, who): row})

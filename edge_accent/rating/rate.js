@@ -77,11 +77,11 @@ function showProgress({ yours, given, wanted, complete, recordings, raters, sear
     (searching ? " More are being prepared." : "");
   $("agreement").textContent = !agreement
     ? "Not enough shared recordings yet."
-    : `Same level ${percent(agreement.same)}, within one ${percent(agreement.within_one)}`;
+    : `Same level ${percent(agreement.same)}\nWithin one level ${percent(agreement.within_one)}`;
   $("agreement-detail").textContent = !agreement
     ? ""
     : (agreement.r === null ? "Over" : `r = ${agreement.r.toFixed(2)} over`) +
-      ` ${agreement.recordings} recordings. The paper's raters reached r = 0.77.`;
+      ` ${agreement.recordings} recordings. The paper's raters reached 0.77.`;
   [$("rest-title").textContent, $("rest-text").textContent] = searching
     ? ["One moment", "More recordings are being prepared."]
     : given < wanted

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..audio.files import RawFormat
 from ..errors import AudioError
+from ..feeds import pcap
 from ..formats import printable
 from ..history.naming import WHICH_CHANNEL, Label
 from ..model import Model
@@ -45,6 +46,8 @@ def _items(
     file = str(Path(path).resolve())
     if not file.isprintable():
         raise AudioError("its name cannot be written in a table; rename it")
+    if Path(path).suffix.lower() in pcap.SUFFIXES:
+        raise AudioError("a packet capture is not a recording that `train` can use")
     excerpts = find_excerpts(model.engine(), path, raw)
     channels = set(excerpts)
     if len(channels) > 1:

@@ -22,7 +22,7 @@ def desk_of(tmp_path):
             desk = Desk(ledger, **options)
             desk.offer(
                 [
-                    Item(Excerpt(str(tmp_path / f"{n}.wav"), 0, 0, 20, score), speaker(n))
+                    Item(Excerpt(str(tmp_path / f"{n}.wav"), 0, ((0, 20),), score), speaker(n))
                     for n, score in enumerate(scores)
                 ]
             )

@@ -11,7 +11,7 @@ from edge_accent_export.ratings.table import read_table
 
 def excerpt(folder, name="a.wav", channel=0):
     (folder / name).touch()
-    return Excerpt(str(folder.resolve() / name), channel, 0, 20, 3.0)
+    return Excerpt(str(folder.resolve() / name), channel, ((0, 20),), 3.0)
 
 
 @pytest.fixture

@@ -103,7 +103,7 @@ def test_the_retention_period_is_remembered(tmp_path):
 
 
 def test_erasing_leaves_no_trace_while_another_program_has_the_file_open(tmp_path, capsys):
-    names = ["Agent-Ü17", "agent-ü17 ", "agent-018"]
+    names = ["Agent-Ü17", "agent-ü17 \0", "agent-018"]
     entries = [entry(names[n % 3], call=f"call-of-{n % 3}") for n in range(900)]
     sides = [entry(agent, source="/calls/call-of-0.wav") for agent in (names[0], None)]
     path = database(tmp_path, [entry(None)])
@@ -112,7 +112,7 @@ def test_erasing_leaves_no_trace_while_another_program_has_the_file_open(tmp_pat
         daemon.add_recording(b"1", sides)
         assert main(["erase", "AGENT-Ü17", "--db", str(path)]) == 0
         content = b"".join(file.read_bytes() for file in tmp_path.iterdir())
-    assert "602 results" in capsys.readouterr().out
+    assert "erased: 602" in capsys.readouterr().out
     assert not any(trace in content for trace in (b"\x9c17", b"\xbc17", b"call-of-0", b"call-of-1"))
     assert stored(path) == [(None,)] + [("agent-018",)] * 300
 

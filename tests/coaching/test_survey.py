@@ -8,7 +8,7 @@ from coaching_helpers import write
 
 from edge_accent.audio.files import RawFormat
 from edge_accent.history.naming import Label
-from edge_accent.rating.excerpts import EXCERPT_S, excerpt_wav
+from edge_accent.rating.excerpts import EXCERPT_SPEECH_S, excerpt_wav
 from edge_accent.rating.survey import survey
 
 
@@ -28,11 +28,15 @@ def test_the_excerpt_of_a_long_call_is_where_the_speech_is(tmp_path, model, spee
     call = np.zeros(300 * 8000, np.int16)
     call[: 3 * 8000] = speech[: 3 * 8000]
     call[30 * 8000 : 100 * 8000] = 8000 * np.sin(np.arange(70 * 8000) * 2 * np.pi * 440 / 8000)
-    call[200 * 8000 : 222 * 8000] = np.resize(speech, 22 * 8000)
+    turns = range(150, 290, 20)
+    for start in turns:
+        call[start * 8000 : (start + 6) * 8000] = np.resize(speech, 6 * 8000)
     (item,) = items_of(model, write(tmp_path / "long.wav", call))
-    assert 194 <= item.excerpt.start_s <= 204
-    start = round(item.excerpt.start_s * 8000)
-    assert np.corrcoef(heard(item), call[start : start + EXCERPT_S * 8000])[0, 1] > 0.999
+    spans = item.excerpt.spans
+    assert all(any(turn - 2 < a < b < turn + 8 for turn in turns) for a, b in spans)
+    spliced = np.concatenate([call[round(a * 8000) : round(b * 8000)] for a, b in spans])
+    assert np.corrcoef(heard(item), spliced)[0, 1] > 0.999
+    assert model.score_array(heard(item)).speech_s == pytest.approx(EXCERPT_SPEECH_S, abs=3)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +80,8 @@ def test_what_cannot_be_rated_is_named_with_its_cause(tmp_path, model, capsys):
     (tmp_path / "text.wav").write_text("no audio here")
     assert items_of(model, tmp_path / "text.wav") == []
     assert items_of(model, write(tmp_path / "silence.wav", np.zeros(80_000))) == []
-    unreadable, silent = capsys.readouterr().err.splitlines()
+    assert items_of(model, tmp_path / "call.pcap") == []
+    unreadable, silent, capture = capsys.readouterr().err.splitlines()
     assert "text.wav: not readable" in unreadable
     assert "silence.wav: too little speech" in silent
+    assert "packet capture" in capture
