@@ -1,6 +1,6 @@
 """Times `edge-accent report` on a million made-up results of 2,000 agents over a year.
 
-    python -m benchmarks.report [--results N] [--agents N] [--db FILE]
+    python -m benchmarks.report [--results N] [--agents N] [--weeks N] [--db FILE]
 
 With --db the database is kept, and is used again if it exists.
 """
@@ -30,7 +30,7 @@ def made_up_calls(count: int, agents: int, weeks: int) -> Iterator[Entry]:
     random = np.random.default_rng(0)
     levels = random.uniform(3, 5.2, agents)
     gains = np.where(np.arange(agents) % 3 == 0, 0.9, 0)
-    accents = random.gamma(1.5, 0.3, (agents, len(PHONES)))
+    accents = random.gamma(3, 0.1, (agents, len(PHONES)))
     end = time.time()
     for number, agent in enumerate(random.integers(agents, size=count).tolist()):
         elapsed = number / count
@@ -50,7 +50,7 @@ def made_up_calls(count: int, agents: int, weeks: int) -> Iterator[Entry]:
             audio_s=300,
             model=MODEL,
             codec="ulaw",
-            sounds=dict(zip(PHONES, random.normal(accents[agent], 0.3).tolist(), strict=True)),
+            sounds=dict(zip(PHONES, random.normal(accents[agent], 0.1).tolist(), strict=True)),
         )
         yield Entry(result, end - (1 - elapsed) * weeks * 7 * DAY_S)
 

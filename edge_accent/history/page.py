@@ -34,8 +34,8 @@ CONTENT_SECURITY_POLICY = (
 
 _HOW_TO_READ = """<details class="help"><summary>How to read this</summary><dl>
 <dt>Level<dd>The mean score of an agent's calls. With the bundled model, 1 sounds native and 6 is a
-heavy Indian accent; a site's own model follows its raters' scale. Listeners' mean rating is
-expected inside the interval nine times in ten.
+heavy Indian accent; a site's own model follows its raters' scale. The interval holds the model's
+own estimate of its error as well as the noise between calls.
 <dt>Weeks<dd>Each dot is a week's mean, and its bar is how far chance could move it. The last weeks
 are compared with the first, and a change within the noise is shown as no change. Scores of
 different models are never mixed.

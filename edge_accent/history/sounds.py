@@ -43,9 +43,7 @@ SOUNDS = {
         "f", "phone, fee, refund", "Blow between the top teeth and lower lip, never both lips."
     ),
     "TH": Sound("θ", "thanks, three, month", "Put the tongue between the teeth and blow steadily."),
-    "DH": Sound(
-        "ð", "this, that, other", "Put the tongue between the teeth and hum; let air flow."
-    ),
+    "DH": Sound("ð", "this, that, other", "Put the tongue between the teeth and let it buzz."),
     "EY": Sound(
         "e\N{LATIN LETTER SMALL CAPITAL I}",
         "name, today, late",

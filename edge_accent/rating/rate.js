@@ -65,7 +65,13 @@ async function present(item, hint) {
   for (const level of levels) level.classList.toggle("chosen", +level.dataset.rating === item?.rating);
   if (!item) return;
   player.src = URL.createObjectURL(await (await request(`audio/${item.id}`)).blob());
-  player.play().catch(() => ($("hint").textContent = "Press Space to listen."));
+  play();
+}
+
+function play() {
+  player.play().catch(error => {
+    if (error.name === "NotAllowedError") $("hint").textContent = "Press Space to listen.";
+  });
 }
 
 function showProgress({ yours, given, wanted, complete, recordings, raters, searching, agreement }) {
@@ -129,10 +135,10 @@ $("welcome").onsubmit = event => {
   begin($("name").value.trim());
 };
 $("leave").onclick = () => busy || welcome();
-$("play").onclick = () => (player.paused ? player.play() : player.pause());
+$("play").onclick = () => (player.paused ? play() : player.pause());
 $("again").onclick = () => {
   player.currentTime = 0;
-  player.play();
+  play();
 };
 $("back").onclick = () =>
   act(() => {
