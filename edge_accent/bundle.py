@@ -18,6 +18,7 @@ VERSION = 1
 MANIFEST = "manifest.json"
 LARGEST_UNPACKED_BYTES = 64 << 20
 BUNDLED_MODEL = Path(__file__).parent / "models" / "default.accent"
+EXAMPLE = BUNDLED_MODEL.with_name("synthetic-speech.wav")
 
 
 @dataclass

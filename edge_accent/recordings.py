@@ -8,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .audio.files import AUDIO_SUFFIXES, RawFormat, Recording, open_recording, open_source
+from .audio.files import AUDIO_SUFFIXES, STDIN, RawFormat, Recording, open_recording, open_source
 from .errors import AudioError
+from .feeds import pcap
 from .results import Origin, Result, Status
 from .scoring.engine import BATCH, Engine, Leg
+
+_SUFFIXES = AUDIO_SUFFIXES | set(pcap.SUFFIXES)
 
 
 def find_recordings(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
@@ -30,7 +33,7 @@ def find_recordings(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
 
 
 def _is_recording(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in AUDIO_SUFFIXES
+    return not name.startswith(".") and Path(name).suffix.lower() in _SUFFIXES
 
 
 def score_recordings(
@@ -40,24 +43,30 @@ def score_recordings(
     waiting: deque[Leg] = deque()
     for path in paths:
         try:
-            waiting += _feed_file(engine, path, raw, prompt)
+            if path != STDIN and Path(path).is_dir():
+                raise AudioError("found no recordings in this folder")
+            with open_source(path) as file:
+                if not pcap.is_capture(file.peek(4)):
+                    with open_recording(file, path, raw) as recording:
+                        waiting += feed_recording(engine, recording, path, prompt)
+                elif prompt is None:
+                    yield from _finished(engine, waiting, leave=0)
+                    yield from pcap.replay(file, path, engine)
+                else:
+                    raise AudioError("a packet capture cannot be scored against a prompt")
         except (AudioError, OSError) as error:
             waiting.append(leg := engine.open(Origin(path, detail=str(error))))
             leg.verdict = Status.UNREADABLE
             leg.close()
-        engine.drain(leave=BATCH)
-        while waiting and (final := waiting[0].final):
-            waiting.popleft()
-            yield final
-    engine.drain()
-    yield from (leg.final for leg in waiting if leg.final)
+        yield from _finished(engine, waiting, leave=BATCH)
+    yield from _finished(engine, waiting, leave=0)
 
 
-def _feed_file(engine: Engine, path: str, raw: RawFormat | None, prompt: str | None) -> list[Leg]:
-    if path != "-" and Path(path).is_dir():
-        raise AudioError("found no recordings in this folder")
-    with open_source(path) as file, open_recording(file, path, raw) as recording:
-        return feed_recording(engine, recording, path, prompt)
+def _finished(engine: Engine, waiting: deque[Leg], leave: int) -> Iterator[Result]:
+    engine.drain(leave)
+    while waiting and (final := waiting[0].final):
+        waiting.popleft()
+        yield final
 
 
 def feed_recording(

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import edge_accent
-from edge_accent.commands.score import EXAMPLE
+from edge_accent.bundle import EXAMPLE
 
 ROOT = Path(__file__).parents[1]
 

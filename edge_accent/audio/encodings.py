@@ -1,6 +1,7 @@
 """Sample encodings of the telephone network, decoded to 16-bit samples."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -30,6 +31,20 @@ class Encoding:
         """The whole samples in `data`, as a new int16 array."""
         codes = np.frombuffer(data, self.dtype, len(data) // self.dtype.itemsize)
         return codes.astype(np.int16) if self.table is None else self.table.take(codes)
+
+    def encode(self, samples: np.ndarray) -> bytes:
+        """The nearest code for each int16 sample; for test loads and training."""
+        if self.table is None:
+            return samples.astype(self.dtype).tobytes()
+        return _nearest_codes(self).take(samples.astype(np.uint16)).tobytes()
+
+
+@cache
+def _nearest_codes(encoding: Encoding) -> np.ndarray:
+    levels = encoding.decode(bytes(range(256))).astype(int)
+    order = np.argsort(levels, kind="stable")
+    edges = (levels[order][1:] + levels[order][:-1]) / 2
+    return order[np.searchsorted(edges, np.arange(1 << 16).astype(np.int16))].astype(np.uint8)
 
 
 _BYTE = np.dtype(np.uint8)

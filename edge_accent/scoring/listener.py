@@ -58,7 +58,7 @@ class Listener:
     """The front end and the phone network."""
 
     def __init__(self, part: Part, with_cepstra: bool = True) -> None:
-        self._network = Graph(part.graph)
+        self.network = Graph(part.graph)
         self._prior_moments = part.arrays["cepstral_moments"]
         self._with_cepstra = with_cepstra
 
@@ -70,7 +70,7 @@ class Listener:
         """`moments` has each block's leg's moments, which are updated. Legs may mix and repeat."""
         windows = np.array([block.window for block in blocks])
         power = features.power_spectra(windows)
-        posteriors, embedding = self._network(features.network_input(power))
+        posteriors, embedding = self.network(features.network_input(power))
         phones = _scored_phones(posteriors, np.array([block.steps for block in blocks]))
         cepstra = embedding[:, :, :0]
         if self._with_cepstra:

@@ -7,13 +7,7 @@ from edge_accent.audio.encodings import ENCODINGS
 
 def encode(samples, name):
     """int16 samples as bytes, by the nearest code."""
-    encoding = ENCODINGS[name]
-    if encoding.table is None:
-        return samples.astype(encoding.dtype).tobytes()
-    order = np.argsort(encoding.table, kind="stable")
-    levels = encoding.table[order].astype(int)
-    nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, samples)
-    return order[nearest].astype(np.uint8).tobytes()
+    return ENCODINGS[name].encode(samples)
 
 
 def tones(hertz, on_s, off_s, seconds=30):

@@ -10,7 +10,7 @@ import termios
 import pytest
 from signals import encode
 
-from edge_accent.commands.score import EXAMPLE
+from edge_accent.bundle import EXAMPLE
 
 COMMAND = [sys.executable, "-m", "edge_accent"]
 

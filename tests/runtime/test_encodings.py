@@ -19,6 +19,12 @@ def test_every_byte_decodes_as_in_libsndfile(name, subtype):
     np.testing.assert_array_equal(ENCODINGS[name].decode(codes), expected)
 
 
+@pytest.mark.parametrize("encoding", ENCODINGS.values(), ids=ENCODINGS)
+def test_decoded_samples_survive_encoding(encoding):
+    samples = encoding.decode(bytes(range(256)))
+    np.testing.assert_array_equal(encoding.decode(encoding.encode(samples)), samples)
+
+
 def test_exact_bytes():
     assert ULAW.decode(b"\xff\x00\x80").tolist() == [0, -32124, 32124]
     assert ALAW.decode(b"\xd5\x2a\xaa").tolist() == [8, -32256, 32256]

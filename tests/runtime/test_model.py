@@ -11,7 +11,7 @@ from signals import encode
 
 from edge_accent import AudioError
 from edge_accent.audio.encodings import ENCODINGS
-from edge_accent.commands.score import EXAMPLE
+from edge_accent.bundle import EXAMPLE
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge_accent import EdgeAccentError
-from edge_accent.commands.score import EXAMPLE
+from edge_accent.bundle import EXAMPLE
 from edge_accent.scoring.phones import LABEL_COUNT, PHONES, SILENCE
 from edge_accent.scoring.prompt.lexicon import prompt_words
 from edge_accent.scoring.prompt.numbers import spoken_numbers, spoken_ordinal

@@ -7,6 +7,7 @@ from ..listener import Heard
 from ..phones import PHONES
 
 RELEVANCE = 10  # steps of a phone at which the speaker and the training mean weigh the same
+_CLARITY_WEIGHT = 1.5  # chosen on the training half of speechocean762
 
 
 class PhoneStatistics:
@@ -15,6 +16,10 @@ class PhoneStatistics:
     Settings: `outputs`, the features' names. Arrays: `mean` (phones, dimensions), towards which
     a phone's mean is shrunk, and `projection` (phones, dimensions, outputs). Projecting each
     block before it is added means that a leg never holds a voiceprint.
+
+    With the array `clarity` (phones,), native speakers' mean posterior of each phone, the last
+    output also rises where the network is less sure of the phone. The projection alone follows
+    the speaker's accent as a whole; this term is what tells one sound from another.
     """
 
     needs_cepstra = False
@@ -24,11 +29,15 @@ class PhoneStatistics:
         self.width = len(PHONES) * (1 + len(self.names))
         self._projection = part.arrays["projection"].astype(np.float32)
         self._projected_mean = np.einsum("pd,pdo->po", part.arrays["mean"], self._projection)
+        self._native_clarity = part.arrays.get("clarity")
 
     def sums(self, heard: Heard) -> np.ndarray:
         counts, embeddings = phone_sums(heard)
         projected = (embeddings.swapaxes(0, 1) @ self._projection).swapaxes(0, 1)
         projected -= counts[:, :, None] * self._projected_mean
+        if self._native_clarity is not None:
+            shortfall = counts * self._native_clarity - clarity_sums(heard)
+            projected[:, :, -1] += _CLARITY_WEIGHT * shortfall
         return np.concatenate((counts, projected.reshape(len(counts), -1)), axis=1)
 
     def features(self, totals: np.ndarray) -> np.ndarray:
@@ -58,6 +67,11 @@ def step_weights(counts: np.ndarray) -> np.ndarray:
     """
     weights = 1 / (counts + RELEVANCE)
     return weights / ((counts * weights).mean(axis=1, keepdims=True) + 1e-3)
+
+
+def clarity_sums(heard: Heard) -> np.ndarray:
+    """(rows, phones): each phone's posterior, summed over its share of the steps."""
+    return np.ones(heard.shares.shape[1], np.float32) @ np.square(heard.shares)
 
 
 def phone_sums(heard: Heard) -> tuple[np.ndarray, np.ndarray]:

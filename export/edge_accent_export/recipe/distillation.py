@@ -1,15 +1,17 @@
 """Trains the phone network on three things at once: phones, the teacher's frames, and accent."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
-from tqdm import trange
+from torch.utils.data import DataLoader
+from tqdm import tqdm
 
 from edge_accent.scoring.phones import SILENCE
 
-from .examples import BLOCKS, Batch, Examples
+from .examples import BLOCKS, Examples
 from .network import EMBEDDING, PhoneNetwork
 
 BATCH = 32
@@ -52,6 +54,7 @@ def train_network(
 ) -> PhoneNetwork:
     """`accent` is (clips, dimensions). Training goes on from `checkpoint` if there is one."""
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # the other core draws the examples
     frame_dimensions = examples.batch(1, np.random.default_rng(0)).frames.shape[2]
     student = Student(frame_dimensions, accent.shape[1])
     # Muon reaches a given loss in far fewer steps than Adam, but suits hidden matrices only.
@@ -68,9 +71,11 @@ def train_network(
             part.load_state_dict(state)
 
     compiled, recent = torch.compile(student), []
-    for step in (bar := trange(done, steps, desc="network", mininterval=10)):
-        batch = examples.batch(BATCH, np.random.default_rng(step))
-        losses = compiled(*_tensors(batch, accent))
+    batches = DataLoader(
+        _Batches(examples, accent), None, sampler=range(done, steps), num_workers=1
+    )
+    for step, batch in enumerate(bar := tqdm(batches, "network", mininterval=10), done):
+        losses = compiled(*batch)
         student.zero_grad()
         (losses @ torch.tensor(LOSS_WEIGHTS)).backward()
         rate = LEARNING_RATE * min((step + 1) / 50, 1, (steps - step) / (0.6 * steps))
@@ -86,6 +91,13 @@ def train_network(
     return student.network
 
 
-def _tensors(batch: Batch, accent: np.ndarray) -> list[torch.Tensor]:
-    arrays = batch.inputs, batch.labels, batch.frames, accent[batch.clips].astype(np.float32)
-    return [torch.from_numpy(array) for array in arrays]
+@dataclass
+class _Batches:
+    """Each step's batch is drawn from the step's number, so a resumed run sees the same ones."""
+
+    examples: Examples
+    accent: np.ndarray
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        batch = self.examples.batch(BATCH, np.random.default_rng(step))
+        return batch.inputs, batch.labels, batch.frames, self.accent[batch.clips].astype(np.float32)

@@ -11,23 +11,12 @@ from edge_accent.audio.resampling import RATE, to_int16
 
 from .non_speech import NonSpeech, random_gains, unit_level
 
-
-def _encoder(encoding: Encoding) -> np.ndarray:
-    """The nearest code for every 16-bit sample, indexed by the sample's unsigned bits."""
-    levels = encoding.decode(bytes(range(256))).astype(int)
-    order = np.argsort(levels)
-    samples = np.arange(1 << 16, dtype=np.uint16).view(np.int16)
-    edges = (levels[order][1:] + levels[order][:-1]) / 2
-    return order[np.searchsorted(edges, samples)].astype(np.uint8)
-
-
-_ENCODERS = {encoding: _encoder(encoding) for encoding in (ULAW, ALAW, U8)}
 _MISREADINGS = ((ALAW, ULAW), (ALAW, ULAW), (ULAW, ALAW), (ULAW, U8), (U8, ULAW), (U8, S8))
 
 
 def recode(samples: np.ndarray, written: Encoding, read: Encoding | None = None) -> np.ndarray:
     """int16 samples after a trip through an 8-bit encoding."""
-    return (read or written).decode(_ENCODERS[written][samples.view(np.uint16)].tobytes())
+    return (read or written).decode(written.encode(samples))
 
 
 def through_gsm(samples: np.ndarray) -> np.ndarray:

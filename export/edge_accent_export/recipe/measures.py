@@ -10,7 +10,7 @@ from edge_accent.bundle import Part
 from edge_accent.scoring import features
 from edge_accent.scoring.listener import Heard, Listener
 from edge_accent.scoring.measures.class_gmm import class_mask
-from edge_accent.scoring.measures.phone_statistics import RELEVANCE, phone_sums
+from edge_accent.scoring.measures.phone_statistics import RELEVANCE, clarity_sums, phone_sums
 from edge_accent.scoring.phones import CLASSES, PHONES
 
 from ..gmm import class_gmm_part, train_ubm
@@ -34,6 +34,7 @@ class Evidence:
     targets: np.ndarray  # (recordings, ACCENT_OUTPUTS and strength)
     counts: np.ndarray  # (recordings, phones)
     sums: np.ndarray  # (recordings, phones, dimensions)
+    clarity: np.ndarray  # (recordings, phones)
     cepstra: np.ndarray  # (steps, 65)
     phones: np.ndarray  # (steps,)
     levels: np.ndarray  # (steps,)
@@ -55,7 +56,7 @@ def gather_evidence(stages: Stages, listener: Listener) -> Evidence:
         heard, clips = Heard.joined(list(recording.blocks.values())), recording.clips
         phones = heard.phones[heard.speech].astype(np.int8)
         level = np.full(len(phones), round(labels.level[clips].mean()), np.int8)
-        own = [clips[0]], [targets[clips].mean(axis=0)], *phone_sums(heard)
+        own = [clips[0]], [targets[clips].mean(axis=0)], *phone_sums(heard), clarity_sums(heard)
         rows.append((*own, heard.cepstra[heard.speech].astype(np.float16), phones, level))
     return Evidence(*map(np.concatenate, zip(*rows, strict=True)))
 
@@ -78,7 +79,9 @@ def accent_part(stages: Stages, evidence: Evidence) -> Part:
             .fit(embeddings, strength, trust)
             .coef_
         )
-    return phone_statistics_part(mean, np.dstack((projection, sounds)), (*ACCENT_OUTPUTS, "sound"))
+    part = phone_statistics_part(mean, np.dstack((projection, sounds)), (*ACCENT_OUTPUTS, "sound"))
+    part.arrays["clarity"] = evidence.clarity[native].sum(0) / evidence.counts[native].sum(0)
+    return part
 
 
 def gmm_parts(evidence: Evidence, components: int = COMPONENTS) -> dict[str, Part]:

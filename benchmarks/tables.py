@@ -1,0 +1,10 @@
+"""Prints measurements as Markdown, ready for the docs."""
+
+from collections.abc import Iterable, Sequence
+
+
+def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    print()
+    for row in header, ["---"] * len(header), *rows:
+        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("|", " | ".join(cells), "|", flush=True)

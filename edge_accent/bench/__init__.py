@@ -1,0 +1,1 @@
+"""Measures how many live legs a box holds, by driving the real daemon from outside."""
