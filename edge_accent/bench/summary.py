@@ -38,7 +38,8 @@ def table_row(trial: Trial) -> str:
     verdict = ("held" if trial.held else "failed") + ", sender ran late" * trial.sender_late
     return (
         f"{trial.legs:5} {trial.cpu_percent:7.1f} {trial.peak_mib:5.0f} {trial.dropped_packets:8} "
-        f"{trial.delay_p50_ms:8.0f} {trial.delay_p99_ms:8.0f} {trial.delay_worst_ms:9.0f}  {verdict}"
+        f"{trial.delay_p50_ms:8.0f} {trial.delay_p99_ms:8.0f} {trial.delay_worst_ms:9.0f}  "
+        + verdict
     )
 
 
@@ -87,11 +88,11 @@ def _panel(trials: Sequence[Trial], title: str, key: str, top: int) -> str:
     width, height, most_legs = 240, 180, -(-trials[-1].legs // 40) * 40
     shapes = [f'<text y="-14" font-weight="bold">{title}</text>']
     for quarter in range(5):
-        x, y = width * quarter / 4, height * (1 - quarter / 4)
+        x, y, legs = width * quarter / 4, height * (1 - quarter / 4), most_legs * quarter // 4
         shapes += [
             f'<path d="M0 {y}H{width}" stroke="#ddd"/>',
             f'<text x="-6" y="{y + 4}" text-anchor="end">{top * quarter // 4}</text>',
-            f'<text x="{x}" y="{height + 18}" text-anchor="middle">{most_legs * quarter // 4}</text>',
+            f'<text x="{x}" y="{height + 18}" text-anchor="middle">{legs}</text>',
         ]
     shapes.append(
         f'<text x="{width / 2}" y="{height + 36}" text-anchor="middle">legs (red: failed)</text>'

@@ -14,7 +14,7 @@ from .viterbi import GAP, PromptGraph, step_costs
 
 LONGEST_READING_S = 240
 _LONGEST_PAUSE_S = 2  # of whole silent seconds; more would only cost memory
-_WORST_COST_PER_STEP = 3.0  # nats per step of speech; docs/prompts.md has the error rates
+_WORST_COST_PER_STEP = 1.3  # nats per step of speech; docs/prompts.md has the error rates
 
 
 @lru_cache(maxsize=16)
@@ -48,8 +48,7 @@ class Reading:
         heard = Heard.joined(list(self._blocks.values()))
         path, cost = self._graph.best_path(step_costs(heard.posteriors[0]))
         labels = self._graph.labels[path]
-        self.cost_per_step = cost / heard.speech.sum()
-        if self.cost_per_step > _WORST_COST_PER_STEP or (labels >= GAP).all():
+        if cost > _WORST_COST_PER_STEP * heard.speech.sum() or (labels >= GAP).all():
             return _refuse(result, "the speech does not match the prompt")
         phones, words = np.minimum(labels, SILENCE)[None], self._graph.words[path][None]
         aligned = Heard(

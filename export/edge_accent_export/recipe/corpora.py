@@ -9,6 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+FOLDERS = (
+    *("LibriSpeech", "common-voice", "common-voice-languages", "speechocean762", "alphanumeric"),
+    *("esc-10", "music"),
+)
+
 # A few speakers recorded hundreds of clips. Voices teach more than minutes, so each is capped.
 CLIPS_PER_SPEAKER = 40
 CLIPS_PER_LIBRISPEECH_READER = 25

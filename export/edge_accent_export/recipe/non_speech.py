@@ -12,12 +12,13 @@ from edge_accent.audio.resampling import RATE
 
 # ESC-10 classes that a voice makes; they are fine as non-speech but too like it to lie under it.
 _VOICE_LIKE = ("Baby", "Dog", "Rooster", "sneeze")
+_TRACK_FRAMES = 4_000_000  # all of a telephone track, and the first 90 s of a full-band one
 _DTMF_ROWS, _DTMF_COLUMNS = (697, 770, 852, 941), (1209, 1336, 1477, 1633)
 _CALL_PROGRESS = ((440, 480), (400, 450), (425,), (350, 440), (480, 620), (400,), (1000,), (2100,))
 
 
-def read_sound(path: Path) -> np.ndarray:
-    samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+def read_sound(path: Path, most_frames: int = -1) -> np.ndarray:
+    samples, rate = soundfile.read(path, most_frames, dtype="float32", always_2d=True)
     return soxr.resample(samples.mean(axis=1), rate, RATE)
 
 
@@ -39,7 +40,7 @@ class NonSpeech:
         self._events = np.concatenate([unit_level(sound) for sound in sounds.values()])
         steady = (s for p, s in sounds.items() if not any(w in str(p.parent) for w in _VOICE_LIKE))
         self._backgrounds = np.concatenate([unit_level(sound) for sound in steady])
-        self._music = np.concatenate([unit_level(read_sound(path)) for path in music])
+        self._music = np.concatenate([unit_level(read_sound(p, _TRACK_FRAMES)) for p in music])
 
     def background(self, random: np.random.Generator, count: int) -> np.ndarray:
         makers = (self.hiss, self.hiss, self.hiss, self._ambience, self._ambience, self._recording)
@@ -65,7 +66,7 @@ class NonSpeech:
 
     def _recording(self, random: np.random.Generator, count: int) -> np.ndarray:
         # There are few tracks, so they are transposed by up to an octave.
-        return _excerpt(self._music, random, count, 2 ** random.uniform(-0.7, 1))
+        return _excerpt(self._music, random, count, 2 ** random.triangular(-0.7, 0, 1))
 
     def _melody(self, random: np.random.Generator, count: int) -> np.ndarray:
         """Voices of random timbre, with vibrato and decay, for what the tracks do not play."""

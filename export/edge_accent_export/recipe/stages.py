@@ -27,7 +27,6 @@ FRAME_TARGETS = 48  # leading dimensions of each of the teacher's layers
 @dataclass
 class Stages:
     corpora: Path
-    music: Path
     cache: Path
     steps: int
     jobs: int = 1
@@ -77,9 +76,8 @@ class Stages:
 
     @cached_property
     def sounds(self) -> NonSpeech:
-        # The last track is left out, so that unheard music can be tested.
-        music = sorted(self.music.glob("*.wav"))[:-1]
-        return NonSpeech(sorted((self.corpora / "esc-10").glob("*/*.ogg")), music)
+        noises = sorted((self.corpora / "esc-10").glob("*/*.ogg"))
+        return NonSpeech(noises, sorted((self.corpora / "music").iterdir()))
 
     @cached_property
     def examples(self) -> Examples:
