@@ -16,7 +16,7 @@ from .gmm_graph import likelihood_graph
 COMPONENTS = 256
 RELEVANCE = 14
 VARIANCE_FLOOR = 0.01  # the features have unit variance
-_FRAMES_PER_CHUNK = 2048
+_FRAMES_PER_CHUNK = 512
 
 
 @dataclass
@@ -48,20 +48,23 @@ class Gmm:
 
     def statistics(self, pieces: Iterable[np.ndarray]) -> Statistics:
         """Accumulate over arrays of (frames, features), in memory that does not grow with them."""
-        matrix, bias = (term.astype(np.float32) for term in self.linear_form())
-        counts, moments = np.zeros(len(bias)), np.zeros(matrix.T.shape)
+        matrix, bias = self.linear_form()
+        # Components run down the rows, along which numpy reduces fastest.
+        affine, width = np.vstack((bias, matrix)).T.astype(np.float32), self.means.shape[1]
+        moments = np.zeros(affine.shape)
+        buffer = np.ones((_FRAMES_PER_CHUNK, 1 + 2 * width), np.float32)
         for piece in pieces:
             for start in range(0, len(piece), _FRAMES_PER_CHUNK):
-                frames = piece[start : start + _FRAMES_PER_CHUNK].astype(np.float32)
-                powers = np.hstack((frames, frames * frames))
-                shares = powers @ matrix + bias
-                shares -= shares.max(axis=1, keepdims=True)
-                # The clip keeps denormal numbers, which are slow, out of the product below.
-                np.exp(shares.clip(min=-50, out=shares), out=shares)
-                shares /= shares.sum(axis=1, keepdims=True)
-                counts += shares.sum(axis=0)
-                moments += shares.T @ powers
-        return Statistics(counts, *np.hsplit(moments, 2))
+                frames = piece[start : start + _FRAMES_PER_CHUNK].astype(np.float32, copy=False)
+                powers = buffer[: len(frames)]
+                powers[:, 1 : 1 + width], powers[:, 1 + width :] = frames, frames * frames
+                shares = affine @ powers.T
+                shares -= shares.max(axis=0)
+                # The floor keeps denormal numbers, which are slow, out of the product below.
+                np.exp(np.maximum(shares, -50, out=shares), out=shares)
+                shares /= shares.sum(axis=0)
+                moments += shares @ powers
+        return Statistics(moments[:, 0], *np.hsplit(moments[:, 1:], 2))
 
     def adapted_means(self, statistics: Statistics, relevance: float = RELEVANCE) -> np.ndarray:
         """MAP means. A group without frames keeps the UBM's."""

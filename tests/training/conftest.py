@@ -7,8 +7,8 @@ import pytest
 import soundfile
 import soxr
 
+from edge_accent.bundle import EXAMPLE
 from edge_accent.cli import main
-from edge_accent.commands.score import EXAMPLE
 
 PARTICIPANTS = 32
 

@@ -6,10 +6,12 @@ from edge_accent_export.heads import fit_spread, head_part
 from edge_accent_export.training.regressors import fit_regressor
 from edge_accent_export.training.selection import select_features
 
+NAMES = ["part.a", "part.b", "part.c"]
+
 
 @pytest.fixture(scope="module")
 def curved():
-    values = np.random.default_rng(0).normal(size=(1500, 3))
+    values = np.random.default_rng(0).normal(size=(6000, 3))
     ratings = 3 + np.abs(values[:, 0]) + 0.3 * values[:, 1]
     return values * [1, 50, 0.01] + [0, -90, 1], ratings
 
@@ -17,14 +19,16 @@ def curved():
 @pytest.mark.parametrize("kind", ["linear", "mlp"])
 def test_the_onnx_head_matches_its_scikit_learn_original(curved, kind):
     values, ratings = curved
-    regressor = fit_regressor(kind, values, ratings, seed=0)
-    head = Head(head_part(regressor, ["a", "b", "c"], (3.2, 6)), available=["c", "b", "a"])
+    regressor = fit_regressor(kind, NAMES, values, ratings, seed=0)
+    head = Head(head_part(regressor, NAMES, (3.2, 6)), available=NAMES[::-1])
     expected = regressor.predict(values).clip(3.2, 6)
     np.testing.assert_allclose(head.predict(values[:, ::-1]), expected, atol=1e-3)
 
 
 def test_only_the_mlp_follows_a_curve(curved):
-    linear, mlp = (fit_regressor(kind, *curved, 0).score(*curved) for kind in ("linear", "mlp"))
+    linear, mlp = (
+        fit_regressor(kind, NAMES, *curved, 0).score(*curved) for kind in ("linear", "mlp")
+    )
     assert linear < 0.3 and mlp > 0.75
 
 

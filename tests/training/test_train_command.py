@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,6 @@ from edge_accent.cli import main
 from edge_accent_export.ratings.splits import with_splits
 from edge_accent_export.ratings.table import read_table
 from edge_accent_export.training.cross_fitting import cross_fit
-from edge_accent_export.training.extraction import extract
 from edge_accent_export.training.options import Options
 from edge_accent_export.training.passes import BaseModel
 
@@ -89,22 +89,24 @@ def test_a_dask_cluster_gives_the_same_model_and_scores(
     assert on_cluster == capsys.readouterr().out
 
 
-def test_no_response_is_measured_by_models_that_heard_its_rating(site):
-    responses = [r for r in with_splits(read_table(site).responses, 0) if r.split != "test"]
-    random = np.random.default_rng(0)
-    for response in responses:
-        # Made-up ratings can be recalled, but not predicted.
-        response.ratings, response.prompt = {0: random.integers(1, 3)}, None
-    base = BaseModel.at(None)
-    fit = cross_fit(base, responses, Options(components=32, by_sex=True))
-    recalled, _ = extract(base, responses, lambda _: fit.parts, Options().workers)
-    names = ["site_phones.rating", "site_ap32_by_sex.posterior2"]
-
-    def correlations(features):
-        return np.corrcoef(fit.ratings, features.columns(names).T)[0, 1:]
-
-    assert (correlations(recalled) > correlations(fit.final) + 0.2).all()
-    assert (correlations(fit.final) < 0.4).all()
+def test_features_owe_nothing_to_their_own_participants_ratings(site):
+    responses = with_splits(read_table(site).responses[::2], 0)
+    responses = [replace(r, prompt=None) for r in responses if r.split != "test"]
+    before = [replace(r, ratings={0: n % 6 + 1}) for n, r in enumerate(responses)]
+    development = np.array([r.split == "development" for r in responses])
+    after = [
+        replace(r, ratings={0: 7 - r.rating}) if r.split == "development" else r for r in before
+    ]
+    base, options = BaseModel.at(None), Options(components=4, by_sex=True)
+    first, second = (cross_fit(base, own, options) for own in (before, after))
+    # The per-phone statistics are left out: their penalty is chosen on the development set.
+    names = [name for name in first.final.names if not name.startswith("site_phones")]
+    assert "site_ip4_by_sex.posterior3" in names
+    np.testing.assert_allclose(first.trial.columns(names), second.trial.columns(names), atol=1e-3)
+    changed = ~np.isclose(first.final.columns(names), second.final.columns(names), atol=1e-3).all(
+        axis=1
+    )
+    assert changed.tolist() == (~development).tolist()
 
 
 def test_few_ratings_recalibrate_the_bundled_model_and_say_so(

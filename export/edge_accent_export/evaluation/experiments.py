@@ -97,8 +97,11 @@ def _sweep(
     rows = {s: spoken & np.array([r.split == s for r in fitted]) for s in (TRAIN, DEVELOPMENT)}
 
     def r(part: str, feature: str, kind: str, split: str) -> float | None:
-        values = features.columns(_named(features, f"{part}.{feature}"))
-        regressor = fit_regressor(kind, values[rows[TRAIN]], ratings[rows[TRAIN]], options.seed)
+        names = _named(features, f"{part}.{feature}")
+        values = features.columns(names)
+        regressor = fit_regressor(
+            kind, names, values[rows[TRAIN]], ratings[rows[TRAIN]], options.seed
+        )
         return finite(pearson(regressor.predict(values[rows[split]]), ratings[rows[split]]))
 
     designs = {
@@ -153,7 +156,7 @@ def _held_out_r(old: _Sample, new: _Sample, names: list[str], kind: str, seed: i
     (values, ratings, _), (new_values, truths, owners) = usable(*old), usable(*new)
     if not len(truths):
         return Estimate(None)
-    scores = fit_regressor(kind, values, ratings, seed).predict(new_values)
+    scores = fit_regressor(kind, names, values, ratings, seed).predict(new_values)
     scores = scores.clip(ratings.min(), ratings.max())
     return bootstrap(lambda drawn: pearson(scores[drawn], truths[drawn]), owners)
 

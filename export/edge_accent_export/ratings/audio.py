@@ -46,9 +46,10 @@ def check_responses(responses: Sequence[Response]) -> None:
 def fingerprints(response: Response) -> tuple[int, int]:
     """Digests of the recording and of the participant, by which a model knows what it has seen."""
     path = Path(response.audio)
+    size = path.stat().st_size
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _FINGERPRINT_BYTES, 0) // 2)  # calls all start alike
-        content = file.read(_FINGERPRINT_BYTES) + bytes([response.channel or 0])
+        file.seek(max(size - _FINGERPRINT_BYTES, 0) // 2)  # calls all start alike
+        content = b"%d %d " % (size, response.channel or 0) + file.read(_FINGERPRINT_BYTES)
     # A participant named after a file is nobody in particular: another table may reuse the name.
     unnamed = Path(response.participant).name == path.name
     return _digest(content), _digest(content if unnamed else response.participant.encode())

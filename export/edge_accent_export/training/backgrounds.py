@@ -20,6 +20,7 @@ Backgrounds = dict[tuple[str, int], Gmm]  # by phoneme class and the components 
 _SAMPLED_FRAMES = 300_000
 _SAMPLED_RESPONSES = 1_500
 _FRAMES_PER_COMPONENT = 300
+_ITERATIONS = 5
 _FEWEST_FRAMES_PER_COMPONENT = 10
 
 
@@ -74,4 +75,5 @@ def _sample(
 
 
 def _train(frames: np.ndarray, components: int, seed: int) -> Gmm:
-    return train_ubm(lambda: [frames], components, seed=seed)
+    frames = frames.astype(np.float32)
+    return train_ubm(lambda: [frames], components, _ITERATIONS, seed)

@@ -9,8 +9,8 @@ from edge_accent.bundle import Part
 from ..projection import deviations, fit_projections, phone_statistics_part
 from .survey import Survey
 
-_PENALTIES = (0.3, 1.0, 3.0, 10.0)
-_SHARING = 1.0
+_PENALTIES = (0.1, 0.3, 1.0, 3.0)
+_SHARING = 0.1
 _ROWS_PER_CHUNK = 512
 
 

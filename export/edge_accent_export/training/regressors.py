@@ -1,49 +1,112 @@
 """The two kinds of head, as scikit-learn models that skl2onnx can export."""
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-_RIDGE_PENALTIES = np.geomspace(1, 3000, 8)
-_NETWORKS = 3
-_HIDDEN_UNITS = 8
-_WEIGHT_DECAY = 20.0
-_ITERATIONS = 120
+from ..ratings.splits import MOST_GROUPS
+
+_EVIDENCE_UPDATES = 30
+_PRIOR_PRECISION = 2000  # of a family's weights, until the data says otherwise
+_STEP_FREEDOM = 5.0  # a logit's prior variance, relative to a standardised rating's
+_FREE_UNITS = 12
+_WEIGHT_DECAY = 60.0
+_ITERATIONS = 100
 
 
-def fit_regressor(kind: str, features: np.ndarray, ratings: np.ndarray, seed: int) -> Pipeline:
-    """`kind` is `linear` or `mlp`."""
-    scaler = StandardScaler().fit(features)
-    scaled = scaler.transform(features)
+def fit_regressor(
+    kind: str, names: Sequence[str], values: np.ndarray, ratings: np.ndarray, seed: int
+) -> Pipeline:
+    """`kind` is `linear` or `mlp`. `names` are those of the columns of `values`."""
+    scaler, families = StandardScaler().fit(values), feature_families(names)
     if kind == "mlp":
-        return make_pipeline(scaler, _fit_mlp(scaled, ratings, seed))
-    penalty = RidgeCV(_RIDGE_PENALTIES).fit(scaled, ratings).alpha_
-    return make_pipeline(scaler, Ridge(penalty).fit(scaled, ratings))
+        return make_pipeline(scaler, _fit_mlp(scaler.transform(values), families, ratings, seed))
+    scaler.scale_ *= np.sqrt(family_penalties(scaler.transform(values), families, ratings))
+    return make_pipeline(scaler, Ridge().fit(scaler.transform(values), ratings))
 
 
-def _fit_mlp(features: np.ndarray, ratings: np.ndarray, seed: int) -> MLPRegressor:
-    """A few small networks side by side as one, whose mean is steadier than any of them."""
-    centre, spread = ratings.mean(), ratings.std() or 1.0
+def feature_families(names: Sequence[str]) -> np.ndarray:
+    """A number for each measure; a GMM's raw likelihoods are a family of their own."""
+    keys = [
+        name.partition(".")[0] + "." * (".likelihood" in name and name[-1].isdigit())
+        for name in names
+    ]
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def family_penalties(scaled: np.ndarray, families: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Each column's ridge penalty: one per family, by MacKay's evidence updates.
+
+    With a single penalty, a hundred weak features drown the few strong ones of a small table.
+    """
+    target = (target - target.mean()) / (target.std() or 1)
+    gram, moments, rows = scaled.T @ scaled, scaled.T @ target, len(target)
+    precisions, noise = np.full(len(families), 100.0), 0.5
+    for _ in range(_EVIDENCE_UPDATES):
+        covariance = np.linalg.inv(gram / noise + np.diag(precisions))
+        weights = covariance @ moments / noise
+        determined = 1 - precisions * covariance.diagonal()
+        squares = np.bincount(families, weights**2) + 1 / _PRIOR_PRECISION
+        precisions = ((np.bincount(families, determined) + 1) / squares)[families]
+        residual = rows - weights @ (2 * moments - gram @ weights)
+        noise = max(residual / max(rows - determined.sum(), 1), 0.01)
+    return precisions * noise
+
+
+def _fit_mlp(
+    scaled: np.ndarray, families: np.ndarray, ratings: np.ndarray, seed: int
+) -> MLPRegressor:
+    """One hidden layer: units for the steps of the scale, and free units for what those leave.
+
+    A step's unit learns the chance that a rating reaches it. Such a target of its own makes do
+    with far fewer ratings than backpropagation needs to find the same curve.
+    """
+    units, residuals = [], ratings.astype(float)
+    for threshold, rise in _steps(ratings):
+        reached = ratings >= threshold
+        gains = family_penalties(scaled, families, reached) ** -0.5
+        unit = LogisticRegression(C=_STEP_FREEDOM, solver="newton-cholesky").fit(
+            scaled * gains, reached
+        )
+        # A chance is (1 + tanh(logit / 2)) / 2. The output's bias takes up the constant.
+        inputs, bias = unit.coef_[0] * gains / 2, unit.intercept_[0] / 2
+        residuals -= rise / 2 * np.tanh(scaled @ inputs + bias)
+        units.append((inputs, bias, rise / 2))
+
+    gains, spread = family_penalties(scaled, families, ratings) ** -0.5, ratings.std() or 1.0
+    gains /= gains.max()
+    mlp = MLPRegressor(
+        hidden_layer_sizes=[_FREE_UNITS],
+        activation="tanh",
+        solver="lbfgs",
+        alpha=_WEIGHT_DECAY,
+        max_iter=_ITERATIONS,
+        random_state=seed,
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        networks = [
-            MLPRegressor(
-                hidden_layer_sizes=[_HIDDEN_UNITS],
-                activation="tanh",
-                solver="lbfgs",
-                alpha=_WEIGHT_DECAY,
-                max_iter=_ITERATIONS,
-                random_state=seed + index,
-            ).fit(features, (ratings - centre) / spread)
-            for index in range(_NETWORKS)
-        ]
-    hidden, output = zip(*(network.coefs_ for network in networks), strict=True)
-    hidden_bias, output_bias = zip(*(network.intercepts_ for network in networks), strict=True)
-    joined = networks[0].set_params(hidden_layer_sizes=[_NETWORKS * _HIDDEN_UNITS])
-    joined.coefs_ = [np.hstack(hidden), np.vstack(output) * spread / _NETWORKS]
-    joined.intercepts_ = [np.hstack(hidden_bias), np.mean(output_bias, axis=0) * spread + centre]
-    return joined
+        mlp.fit(scaled * gains, (residuals - residuals.mean()) / spread)
+    units += zip(
+        mlp.coefs_[0].T * gains, mlp.intercepts_[0], mlp.coefs_[1][:, 0] * spread, strict=True
+    )
+    inputs, biases, outputs = map(np.array, zip(*units, strict=True))
+    mlp.coefs_ = [inputs.T, outputs[:, None]]
+    mlp.intercepts_ = [biases, mlp.intercepts_[1] * spread + residuals.mean()]
+    return mlp.set_params(hidden_layer_sizes=[len(units)])
+
+
+def _steps(ratings: np.ndarray) -> list[tuple[float, float]]:
+    """Up to six bands of ratings: where each but the first starts, and how far its mean rises."""
+    starts = np.unique(ratings)
+    if len(starts) > MOST_GROUPS:
+        starts = np.unique(
+            np.quantile(ratings, np.arange(MOST_GROUPS) / MOST_GROUPS, method="higher")
+        )
+    bands = np.searchsorted(starts, ratings, "right") - 1
+    means = np.bincount(bands, ratings) / np.bincount(bands)
+    return list(zip(starts[1:], np.diff(means), strict=True))

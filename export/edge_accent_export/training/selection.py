@@ -1,8 +1,8 @@
 """Chooses a head's features and its kind on the development set, then fits it to both sets."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from ..evaluation.statistics import pearson
 from ..heads import fit_spread, head_part
 from .cross_fitting import ALL_FOLDS, CrossFit
 from .options import REGRESSORS, Options
-from .regressors import fit_regressor
+from .regressors import family_penalties, feature_families, fit_regressor
 
-# The share by which a family must lower the development error to earn its time on every call.
-_LEAST_GAIN = 0.002
-_SELECTION_PENALTY = 30.0
+_TOLERATED_LOSS = 0.003  # of the squared error, for a model that is smaller and quicker
+_STANDARD_ERRORS = 2
 
 
 @dataclass
@@ -34,7 +33,9 @@ def choose_head(fit: CrossFit, view: bool, usable: np.ndarray, options: Options)
     values, truths = fit.trial.columns(names), fit.ratings[development]
     errors, correlations = {}, {}
     for kind in REGRESSORS:
-        regressor = fit_regressor(kind, values[training], fit.ratings[training], options.seed)
+        regressor = fit_regressor(
+            kind, names, values[training], fit.ratings[training], options.seed
+        )
         scores = regressor.predict(values[development]).clip(fit.ratings.min(), fit.ratings.max())
         errors[kind], correlations[kind] = (
             np.square(scores - truths).mean(),
@@ -50,32 +51,37 @@ def select_features(
     training: np.ndarray,
     development: np.ndarray,
 ) -> list[str]:
-    """Drop the most harmful family of features, again and again, judged by linear regression.
+    """Drop one family of features after another, while linear regression clearly does no worse.
 
-    A family is a measure's features, a GMM's posteriors and its raw likelihoods counting as two.
-    Deciding about single features would fit the noise of a development set of the usual size.
+    Dropping whatever lowers the development error, or deciding about single features, fits the
+    noise of a development set of the usual size.
     """
-    families = defaultdict(list)
-    for column, name in enumerate(names):
-        part, _, feature = name.partition(".")
-        families[part, feature.startswith("likelihood") and feature[-1].isdigit()].append(column)
+    families = feature_families(names)
     scaled = (values - values[training].mean(axis=0)) / (values[training].std(axis=0) + 1e-9)
-    centred = ratings - ratings[training].mean()
-    gram = scaled[training].T @ scaled[training] + _SELECTION_PENALTY * np.eye(len(names))
-    moments, unseen = scaled[training].T @ centred[training], scaled[development]
+    centred, seen, unseen = (
+        ratings - ratings[training].mean(),
+        scaled[training],
+        scaled[development],
+    )
+    gram = seen.T @ seen + np.diag(family_penalties(seen, families, centred[training]))
+    moments = seen.T @ centred[training]
 
-    def error(kept: list[list[int]]) -> float:
-        columns = np.concatenate(kept)
+    def errors(columns: np.ndarray) -> np.ndarray:
         weights = np.linalg.solve(gram[np.ix_(columns, columns)], moments[columns])
-        return np.square(unseen[:, columns] @ weights - centred[development]).mean()
+        return np.square(unseen[:, columns] @ weights - centred[development])
 
-    kept = list(families.values())
-    while len(kept) > 1:
-        fewer = min(([own for own in kept if own is not out] for out in kept), key=error)
-        if error(fewer) > error(kept) * (1 + _LEAST_GAIN):
+    kept = np.ones(len(names), bool)
+
+    def worst_loss(columns: np.ndarray) -> float:
+        rises = errors(columns) - errors(kept)
+        return rises.mean() + _STANDARD_ERRORS * rises.std() / np.sqrt(len(rises))
+
+    while len(left := np.unique(families[kept])) > 1:
+        fewer = min((kept & (families != family) for family in left), key=worst_loss)
+        if worst_loss(fewer) > _TOLERATED_LOSS * errors(kept).mean():
             break
         kept = fewer
-    return [names[column] for column in sorted(np.concatenate(kept))]
+    return list(compress(names, kept))
 
 
 def fit_head(
@@ -87,7 +93,9 @@ def fit_head(
     held_out = []
     for fold in sorted(ALL_FOLDS):
         others = usable & (fit.folds != fold)
-        regressor = fit_regressor(choice.regressor, values[others], fit.ratings[others], seed)
+        regressor = fit_regressor(
+            choice.regressor, choice.features, values[others], fit.ratings[others], seed
+        )
         for features in (fit.final, fit.excerpts):
             columns = features.columns(choice.features)
             rows = usable & (fit.folds == fold) & np.isfinite(columns).all(axis=1)
@@ -96,7 +104,9 @@ def fit_head(
                 held_out.append((scores, fit.ratings[rows], features.speech_s[rows]))
     scores, truths, speech_s = map(np.concatenate, zip(*held_out, strict=True))
     spread = fit_spread(scores, truths, speech_s, spread_knots(scores))
-    regressor = fit_regressor(choice.regressor, values[usable], fit.ratings[usable], seed)
+    regressor = fit_regressor(
+        choice.regressor, choice.features, values[usable], fit.ratings[usable], seed
+    )
     return head_part(regressor, choice.features, scale, spread)
 
 
