@@ -1,5 +1,6 @@
 """The daemon: starts the listeners, alternates intake with scoring, and ends without loss."""
 
+import ctypes
 import gc
 import resource
 import signal
@@ -23,6 +24,7 @@ TICK_S = 0.01  # waking for each packet would cost more than handling it
 _IDLE_WAIT_S = 0.1
 _LAST_INTAKE_S = 0.5
 _OUTPUT_PATIENCE_S = 5.0
+_TRIM_EVERY_S = 60.0
 
 # Each is imported only if it listens.
 _FEED_CLASSES = dict(
@@ -53,7 +55,9 @@ class Daemon:
             self._archive = archive.Archive(hub, settings.history.db, model, self._print_finals)
         self._known_problems: list[str] = []
         hub.subscribers.append(self._write)
+        self._trim_at = 0.0
         hub.loop.each_second(self._report_health)
+        hub.loop.each_second(self._trim_memory)
         self.listeners = {name: self._listen(name, at) for name, at in settings.listeners.items()}
 
     def handle_signals(self) -> None:
@@ -76,6 +80,7 @@ class Daemon:
         """Until `stop`. Then every open leg gets its final result."""
         hub, loop = self.hub, self.hub.loop
         gc.freeze()  # a full collection would otherwise walk numpy's modules in mid-call
+        self._trim_memory(loop.now)
         bound = " ".join(f"{name}={each.address}" for name, each in self.listeners.items())
         hub.log.say(f"listening {bound} model={hub.model_id}")
         notify("READY=1")
@@ -127,6 +132,12 @@ class Daemon:
         if problems != self._known_problems:
             self.hub.log.say("; ".join(problems) or "healthy again")
             self._known_problems = problems
+
+    def _trim_memory(self, now: float) -> None:
+        """glibc keeps what a model's loading or a backlog has freed, until it is asked for it."""
+        if now >= self._trim_at and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            self._trim_at = now + _TRIM_EVERY_S
+            trim(0)
 
     def _finish(self) -> None:
         notify("STOPPING=1")

@@ -70,9 +70,10 @@ class Limits:
     legs: int = _between(1, 100_000, 2000)
     connections: int = _between(1, 100_000, 2500)
     message_bytes: int = _between(4096, 16 << 20, 64 << 10)
-    backlog_blocks: int = _between(64, 100_000, 2000)
+    backlog_blocks: int = _between(64, 100_000, 1000)
     unwritten_results: int = _between(100, 10_000_000, 20_000)
     abandoned_s: float = _between(1, 86_400, 900.0)
+    memory_mib: int | None = _between(64, 1 << 20, None)  # for `check` and the installer
 
 
 @dataclass

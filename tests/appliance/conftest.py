@@ -2,7 +2,6 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-import wire
 from harness import Served
 
 from edge_accent.audio.encodings import ULAW
@@ -13,7 +12,7 @@ collect_ignore_glob = [] if sys.platform == "linux" else ["*"]  # the daemon nee
 @pytest.fixture(scope="session")
 def ulaw(speech):
     """The synthetic speech as mu-law, in whole 20 ms packets."""
-    return wire.encode(speech[: len(speech) // 160 * 160])
+    return ULAW.encode(speech[: len(speech) // 160 * 160])
 
 
 @pytest.fixture(scope="session")

@@ -89,7 +89,7 @@ def test_loss_and_reordering_move_real_scores_little(model, data):
     for seed, path in enumerate(sorted((data / "accent-archive" / "audio").iterdir())[::4]):
         samples, _ = soundfile.read(path, dtype="int16")
         clean = model.score_array(samples).score
-        errors.append(abs(damaged_score(model, wire.encode(samples), seed) - clean))
+        errors.append(abs(damaged_score(model, ULAW.encode(samples), seed) - clean))
     print(f"{len(errors)} recordings: mean change {np.mean(errors):.3f}, worst {max(errors):.3f}")
     assert np.mean(errors) <= 0.25
 

@@ -3,17 +3,6 @@
 import struct
 import uuid
 
-import numpy as np
-
-from edge_accent.audio.encodings import ULAW
-
-
-def encode(samples, encoding=ULAW):
-    """Each sample's nearest G.711 code."""
-    order = np.argsort(encoding.table, kind="stable")
-    levels = encoding.table[order].astype(float)
-    return order[np.searchsorted((levels[1:] + levels[:-1]) / 2, samples)].astype("u1").tobytes()
-
 
 def pieces(data, size):
     return [data[start : start + size] for start in range(0, len(data), size)]

@@ -20,6 +20,7 @@ MOST_STREAMS = 10_000  # at one time
 
 _LOWEST_MEDIA_PORT = 1024  # DNS and NetBIOS often look like RTP
 _MOST_CANDIDATES = 4096
+_AFTER_BYE_S = 1.0
 _UNSIGNALLED_IDLE_S = settings.Rtp().idle_s
 
 Flow = tuple[Endpoint, Endpoint]
@@ -46,17 +47,18 @@ class Replay:
     def results(self, file: BinaryIO) -> Iterator[Result]:
         engine, damage = self._engine, None
         try:
-            for self._now, link, frame in read_frames(file):
-                if abs(self._now - self._swept_at) >= 1:
-                    self._sweep()
+            for time, link, frame in read_frames(file):
+                if abs(time - self._swept_at) >= 1:
+                    self._sweep(time)
+                self._now = time
                 self._take(link, frame)
                 if len(engine.queue) >= BATCH:
                     yield from self._own(engine.drain(leave=BATCH - 1))
         except AudioError as error:
             damage = error
         for flow, stream in list(self._streams.items()):
-            if damage and stream.rtp.leg and not stream.rtp.leg.origin.detail:
-                stream.rtp.leg.origin.detail = f"read up to where {damage}"
+            if damage and stream.rtp.leg:
+                stream.rtp.leg.origin.detail = str(damage)
             self._close(flow)
         yield from self._own(engine.drain())
         if not self._found:
@@ -84,7 +86,7 @@ class Replay:
 
     def _continues(self, stream: _Stream, flow: Flow, packet: bytes) -> bool:
         """False, and the stream is closed, if another call has taken over its ports."""
-        if packet[8:12] != stream.ssrc:
+        if stream.ended or packet[8:12] != stream.ssrc:
             stream.ssrc, announcement = packet[8:12], self._announcement(flow)
             if announcement and stream.call not in (None, announcement.call):
                 self._close(flow)
@@ -128,12 +130,12 @@ class Replay:
             if not ended and announcement and announcement.call == call:
                 stream.rtp.restart(announcement.codecs)
 
-    def _sweep(self) -> None:
-        now = self._swept_at = self._now
+    def _sweep(self, now: float) -> None:
+        self._swept_at = now
         for flow, stream in list(self._streams.items()):
-            stream.rtp.sweep(now)
+            stream.rtp.sweep(self._now)  # the last packet's time: `now` may be hours later
             idle_s = _UNSIGNALLED_IDLE_S if stream.call is None else LONGEST_HOLD_S
-            if stream.ended or now - stream.rtp.heard_at >= idle_s:
+            if now - stream.rtp.heard_at >= (_AFTER_BYE_S if stream.ended else idle_s):
                 self._close(flow)
 
     def _close(self, flow: Flow) -> None:

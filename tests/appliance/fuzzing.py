@@ -1,0 +1,178 @@
+"""Every parser as a function of bytes, with valid inputs to start from.
+
+A target may refuse its input in the parser's own way. Any other exception is a fault.
+"""
+
+import base64
+import io
+import json
+import random
+import socket
+import tempfile
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import soundfile
+import wire
+from probe import Probe
+
+from edge_accent import AudioError, Model
+from edge_accent.audio.encodings import S16LE
+from edge_accent.audio.files import open_recording, open_source
+from edge_accent.feeds import sdp
+from edge_accent.feeds.audiosocket import AudioSocketReader
+from edge_accent.feeds.metadata import Metadata
+from edge_accent.feeds.pcap import calls
+from edge_accent.feeds.rtp_stream import RtpStream
+from edge_accent.feeds.sip import Framer, SipError, parse_message
+from edge_accent.feeds.siprec import SiprecFeed
+from edge_accent.feeds.websocket_dialects import DialectError, MediaSession
+from edge_accent.service.addresses import parse_address
+from edge_accent.service.hub import Hub
+from edge_accent.service.settings import Settings, Siprec, WebSocket
+
+BETWEEN = b"\n~~\n"  # parts an input into several packets or messages
+
+
+def rtp(data):
+    leg = Probe()
+    stream = RtpStream(lambda: leg, 0)
+    for packet in data.split(BETWEEN):
+        stream.receive(packet)
+    stream.close()
+    assert len(leg.data) <= len(data) and 0 <= (leg.origin.loss or 0) <= 1
+
+
+def audiosocket(data):
+    whole, cut = Probe(), Probe()
+    AudioSocketReader(whole, S16LE, len).feed(data)
+    reader = AudioSocketReader(cut, S16LE, len)
+    for piece in wire.pieces(data, 7):
+        reader.feed(piece)
+    assert (whole.runs, whole.origin) == (cut.runs, cut.origin)
+
+
+def websocket(data):
+    session = MediaSession({}, "peer", WebSocket(), Probe, lambda: None)
+    for message in data.split(BETWEEN):
+        with suppress(DialectError):
+            if message.startswith(b"\0"):
+                session.binary(message)
+            else:
+                session.text(message.decode(errors="replace"))
+    session.close()
+
+
+class _Silent:
+    def say(self, message, topic=None):
+        pass
+
+
+_model = cache(Model)
+
+
+def sip(data):
+    """Through the whole recording server, whose every answer must be SIP too."""
+    hub = Hub(Settings(siprec=Siprec(agents=["a*"])), _model(), _Silent())
+    feed, answers = SiprecFeed(hub, parse_address("0")), []
+    try:
+        for message in data.split(BETWEEN):
+            feed.receive(message, ("127.0.0.1", 1), "udp", answers.append)
+        feed.close()
+        hub.finish()
+        assert not hub.leg_count and not hub.metrics.total("faults")
+        assert sum(sock.type == socket.SOCK_DGRAM for sock in hub.loop.sockets.values()) == 1
+    finally:
+        hub.loop.close()
+    for answer in answers:
+        assert len(answer) > 16_000 or parse_message(answer).method is None
+    with suppress(SipError):
+        assert sum(map(len, Framer(4096).feed(data))) <= len(data)
+
+
+def session_description(data):
+    with suppress(SipError):
+        offer = sdp.parse_sdp(data)
+        lines = sdp.answer_lines(offer, [2 * media.is_plain_audio for media in offer])
+        assert sum(line.startswith("m=") for line in lines) == len(offer)
+        assert not any("\n" in line or "\r" in line for line in lines)
+
+
+def metadata(data):
+    known = Metadata()
+    for document in data.split(BETWEEN):
+        with suppress(SipError):
+            known.update(document)
+        for label in ("1", "2", ""):
+            senders = known.senders(label)
+            assert senders.mixed or len(senders.participants) <= 1
+
+
+def pcap(data):
+    with suppress(AudioError):
+        results = list(calls.Replay("capture", _model().engine()).results(io.BytesIO(data)))
+        assert results and sum(result.audio_s for result in results) <= len(data) / 1000
+
+
+def audio_headers(data):
+    with tempfile.NamedTemporaryFile(buffering=0) as written, suppress(AudioError):
+        written.write(data)
+        with open_source(written.name) as file, open_recording(file, "audio.wav") as recording:
+            for piece in recording.pieces:
+                assert piece.dtype == np.int16 and piece.shape[1] == recording.channels
+
+
+def _seeds():
+    audio = bytes(range(160))
+    packets = wire.rtp_packets(audio * 12, start=65_530, size=40)[:14]
+    packets[3:3] = [wire.rtp(bytes(16) + b"\1", 9, 10, first=0xB1), wire.rtp(bytes(4), 1, 101)]
+    offer = wire.sdp(wire.audio_line(1), wire.audio_line(2, "97 18"), "a=rtpmap:97 L16/16000")
+    whole, partial = wire.metadata({"ann": 1, "bob": 2}), wire.metadata({"al": 2}, "partial")
+    timer = ["Supported: timer", "Session-Expires: 90;refresher=uac"]
+    invite = wire.sip("INVITE", body=wire.multipart(offer, whole), headers=timer)
+    update = wire.sip("UPDATE", sequence=2, body=wire.multipart(offer, partial), to_tag="x")
+    datagram = wire.udp(invite.replace(b"127.0.0.1", b"10.0.0.22"), 5060, 5060)
+    traffic = [
+        wire.ipv4(datagram[:800], 22, 1, flags=0x2000),
+        wire.ipv4(datagram[800:], 22, 1, flags=100),
+    ]
+    traffic += [wire.ipv4(wire.udp(packet, 4000, 6000), 1, 22) for packet in packets]
+    traffic += [wire.ipv4(wire.tcp(wire.sip("BYE"), 5060, 5060, 1), 22, 1, 6)]
+    traffic += [bytes([0x60, 0, 0, 0, 0, 32, 44, 1]) + bytes(32) + b"\x11" + bytes(31)]
+    frames = [(n / 4, wire.ethernet(packet, vlan=n % 2)) for n, packet in enumerate(traffic)]
+    start = {"event": "start", "start": {"tracks": ["inbound"], "customParameters": {"agent": "a"}}}
+    media = {"event": "media", "media": {"payload": base64.b64encode(audio).decode()}}
+    recordings = []
+    for kind in ("WAV/ULAW", "WAV/GSM610", "WAV/FLOAT", "AU/ALAW", "NIST/PCM_16", "FLAC/PCM_16"):
+        container, subtype = kind.split("/")
+        soundfile.write(file := io.BytesIO(), np.zeros(400), 8000, subtype, format=container)
+        recordings.append(file.getvalue())
+    return {
+        rtp: [BETWEEN.join(packets)],
+        audiosocket: [wire.audiosocket_call("0" * 32, audio, size=40) + wire.frame(0x12, audio)],
+        websocket: [
+            BETWEEN.join([b"MEDIA_START channel_id:1 format:slin16", audio]),
+            BETWEEN.join([b'{"rate": 16000, "channels": 2, "agent_track": "inbound"}', audio]),
+            BETWEEN.join(json.dumps(each).encode() for each in (start, media, {"event": "stop"})),
+        ],
+        sip: [BETWEEN.join([invite, wire.sip("ACK"), update, wire.sip("BYE", sequence=3)]), invite],
+        session_description: [offer.encode()],
+        metadata: [BETWEEN.join([whole.encode(), partial.encode()])],
+        pcap: [wire.pcap(frames), wire.pcapng(frames), wire.pcapng(frames, order=">")],
+        audio_headers: recordings,
+    }
+
+
+SEEDS = _seeds()
+TARGETS = {target.__name__: target for target in SEEDS}
+
+
+def mutated(data, rng: random.Random):
+    data = bytearray(data)
+    for _ in range(rng.choice((1, 1, 2, 4, 16))):
+        at, length = rng.randrange(len(data) + 1), rng.choice((1, 1, 2, 4, 40))
+        elsewhere = rng.randrange(len(data) + 1)
+        edits = rng.randbytes(length), b"\xff" * length, bytes(length), b"", b"9" * 30
+        data[at : at + length] = rng.choice((*edits, data[elsewhere : elsewhere + 2 * length]))
+    return bytes(data)

@@ -1,0 +1,139 @@
+"""The shipped dialplan in a real Asterisk: the one on the PATH, or Debian's packages unpacked
+into the folder that EDGE_ACCENT_ASTERISK names."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import wait_until
+
+from edge_accent.audio.encodings import S16LE
+
+RECIPE = Path(__file__).parents[2] / "firmware_config" / "asterisk"
+UNPACKED = os.environ.get("EDGE_ACCENT_ASTERISK")
+ROOT = Path(UNPACKED or "/")
+FEEDS = ("audiosocket", "websocket")
+MODULES = """
+res_timing_timerfd res_sorcery_config res_http_websocket res_websocket_client res_audiosocket
+chan_audiosocket chan_websocket bridge_simple format_sln codec_ulaw pbx_config func_strings
+func_global func_uuid app_stack app_exec app_dial app_originate app_chanspy app_playback
+res_clioriginate
+"""
+# The caller talks throughout. The agent waits for the tap, then talks.
+DIALPLAN = """
+#include edge-accent.conf
+[caller]
+exten => _[a-z].,1,Dial(Local/s@agent/n,,U(edge-accent^${{EXTEN}}^Asha R))
+[agent]
+exten => s,1,Answer()
+ same => n,Wait(1)
+ same => n,Playback({folder}/agent)
+ same => n,Set(GLOBAL(FINISHED_${{FILTER(0-9,${{UNIQUEID}})}})=${{PLAYBACKSTATUS}})
+ same => n,Hangup()
+"""
+
+pytestmark = pytest.mark.skipif(
+    not (UNPACKED or shutil.which("asterisk")), reason="needs Asterisk; see docs/appliance.md"
+)
+
+
+class Asterisk:
+    def __init__(self, folder, ports):
+        (modules,) = [
+            *ROOT.glob("usr/lib*/asterisk/modules"),
+            *ROOT.glob("usr/lib/*/asterisk/modules"),
+        ]
+        if not (modules / "chan_websocket.so").exists():
+            pytest.skip("needs Asterisk 20.16, 22.6 or later")
+        places = dict.fromkeys(("etc", "varlib", "db", "key", "spool", "run", "log"), folder)
+        places |= {"mod": modules, "data": ROOT / "usr/share/asterisk"}
+        files = {
+            "asterisk.conf": "[directories]\n"
+            + "".join(f"ast{k}dir => {v}\n" for k, v in places.items()),
+            "modules.conf": "[modules]\nautoload=no\n"
+            + "".join(f"load => {m}.so\n" for m in MODULES.split()),
+            "extensions.conf": DIALPLAN.format(folder=folder),
+            "logger.conf": "[logfiles]\nmessages => notice,warning,error,verbose(3)\n",
+            "stasis.conf": "",
+        }
+        for path in RECIPE.iterdir():
+            text = path.read_text().replace(":9092", f":{ports['audiosocket']}")
+            files[path.name] = text.replace(":9093", f":{ports['websocket']}")
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        self.command = ["asterisk", "-C", folder / "asterisk.conf"]
+        if UNPACKED:
+            libraries = modules.parents[1]
+            loader = [
+                next(libraries.glob("ld-linux*")),
+                "--library-path",
+                f"{libraries}:{ROOT}/usr/lib",
+            ]
+            self.command[:1] = [*loader, ROOT / "usr/sbin/asterisk"]
+        self.folder = folder
+        self.process = subprocess.Popen([*self.command, "-f"], stdin=subprocess.DEVNULL)
+
+    def ask(self, command):
+        return subprocess.run(
+            [*self.command, "-rx", command], capture_output=True, text=True
+        ).stdout
+
+    def call_over_each_feed(self):
+        for feed in FEEDS:
+            self.ask(
+                f"channel originate Local/{feed}@caller/n application Playback {self.folder}/caller"
+            )
+
+    def finished_calls(self):
+        """How many agents were still connected when they had said everything."""
+        return self.ask("dialplan show globals").count("=SUCCESS")
+
+
+@pytest.fixture
+def pbx(serve, linear):
+    daemon = serve(*FEEDS)
+    with tempfile.TemporaryDirectory() as name:  # short, since it holds a Unix socket
+        folder = Path(name)
+        (folder / "agent.sln").write_bytes(linear)
+        (folder / "caller.sln").write_bytes(
+            np.tile(S16LE.decode(linear)[::-1], 5).astype("<i2").tobytes()
+        )
+        asterisk = Asterisk(folder, daemon.ports)
+        try:
+            wait_until(lambda: "fully booted" in asterisk.ask("core waitfullybooted"))
+            yield asterisk, daemon
+        finally:
+            asterisk.process.kill()
+            asterisk.process.wait()
+            print((folder / "messages").read_text())
+
+
+def test_the_agent_alone_is_scored(pbx, model, linear):
+    asterisk, daemon = pbx
+    asterisk.call_over_each_feed()
+    expected = model.score_array(S16LE.decode(linear))
+    for feed in FEEDS:
+        final = daemon.final(source=feed)
+        print(f"{feed}: {final['score']} live, {expected.score} as a file")
+        # The tap starts at another sample than the file, so the blocks fall elsewhere.
+        assert final["score"] == pytest.approx(expected.score, abs=0.25)
+        assert final["speech_s"] == pytest.approx(expected.speech_s, abs=0.7)
+    assert (final["role"], final["agent"]) == ("agent", "AshaR")
+    wait_until(lambda: "\n0 active channels" in asterisk.ask("core show channels"))
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_calls_survive_the_daemon(pbx, fate):
+    asterisk, daemon = pbx
+    asterisk.call_over_each_feed()
+    wait_until(lambda: all(daemon.matching(source=feed, event="update") for feed in FEEDS))
+    daemon.process.send_signal(fate)
+    asterisk.call_over_each_feed()  # and two that begin afterwards
+    wait_until(lambda: asterisk.finished_calls() == 4)
+    daemon.process.kill()
+    daemon.process.wait()
