@@ -12,6 +12,7 @@ WEEKS_COMPARED = 4
 FEWEST_CALLS_COMPARED = 3
 SMALLEST_CHANGE = 0.05  # of the scale; a new headset or a lossy line can move a score this far
 
+_FEWEST_DEGREES = 2  # of freedom; two calls say too little about their own spread
 # Student's t, two-sided, at these degrees of freedom. Between them it is nearly linear in 1/df.
 _DEGREES = np.array([math.inf, 30, 15, 10, 7, 5, 4, 3, 2, 1])
 _T = {
@@ -71,7 +72,10 @@ def weekly(calls: np.ndarray, model: ModelFacts) -> Weeks:
     mondays = days - (days + 3) % 7  # 1970 began on a Thursday
     mondays, week, counts = np.unique(mondays, return_inverse=True, return_counts=True)
     means = np.bincount(week, scores) / counts
-    per_call = _call_noise(calls, scores - means[week], len(calls) - len(counts), model)
+    residuals, degrees = scores - means[week], len(calls) - len(counts)
+    if degrees < _FEWEST_DEGREES:  # with about a call a week, only other weeks show their spread
+        residuals, degrees = scores - scores.mean(), len(calls) - 1
+    per_call = _call_noise(calls, residuals, degrees, model)
     return Weeks(mondays, counts, means, per_call / np.sqrt(counts))
 
 
@@ -111,7 +115,7 @@ def _call_noise(
     fading = np.interp(calls["score"], model.spread[0], model.spread[2])
     expected = math.sqrt((fading**2 / calls["speech_s"]).mean())
     expected *= _T[confidence][0] / _T[0.90][0]
-    if degrees < 2:  # two calls say too little about their own spread
+    if degrees < _FEWEST_DEGREES:
         return expected
     seen = math.sqrt(residuals @ residuals / degrees)
     return max(expected, float(student_t(confidence, degrees)) * seen)

@@ -56,6 +56,11 @@ def test_a_week_runs_from_monday_to_sunday():
     assert (weeks.calls.tolist(), weeks.means.tolist()) == ([1, 2, 1], [1, 3, 6])
 
 
+def test_single_calls_that_scatter_do_not_look_like_exact_weeks():
+    weeks = weekly(calls_of([3, 4, 3, 4, 3, 4], days=range(0, 42, 7)), MODEL)
+    assert weeks.noise.min() > 0.5
+
+
 @pytest.mark.parametrize("days", [[0] * 6, [0, 0, 0, 0, 0, 7]])
 def test_a_trend_needs_calls_at_both_ends(days):
     assert trend_of(calls_of([5, 5, 5, 5, 5, 2], days)).trend is Trend.TOO_FEW_CALLS
