@@ -1,6 +1,6 @@
 """Cross-validates `train` on the Speech Accent Archive, as if it were a site's rated calls.
 
-python -m benchmarks.archive_as_site ARCHIVE_FOLDER [--by-sex]
+python -m benchmarks.archive_as_site ARCHIVE_FOLDER [options]
 """
 
 import argparse
@@ -36,6 +36,7 @@ def main() -> None:
     parser.add_argument("archive", type=Path)
     parser.add_argument("--by-sex", action="store_true")
     parser.add_argument("--method", choices=METHODS, default="auto")
+    parser.add_argument("--recordings", type=int, metavar="N", help="train on only so many")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         responses = read_table(archive_table(arguments.archive, Path(scratch))).responses
@@ -43,6 +44,8 @@ def main() -> None:
     predictions = []
     for fold in range(FOLDS):
         fitted = [replace(r, split="train") for r in responses if folds[r.participant] != fold]
+        drawn = np.random.default_rng(fold).permutation(len(fitted))[: arguments.recordings]
+        fitted = [fitted[index] for index in sorted(drawn)]
         held_out = [r for r in responses if folds[r.participant] == fold]
         options = Options(arguments.method, by_sex=arguments.by_sex)
         predictions += train_and_score(fitted, held_out, options)

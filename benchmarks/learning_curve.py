@@ -21,7 +21,7 @@ from edge_accent_export.training.options import Options
 
 from .rated_corpora import speechocean_table, train_and_score
 
-DRAWS = {25: 5, 50: 5, 100: 4, 200: 3, 400: 2, 1000: 1, 2500: 1}  # by the number of recordings
+DRAWS = {25: 4, 50: 4, 100: 4, 200: 2, 400: 1, 1000: 1, 2500: 1}  # by the number of recordings
 METHODS = {"recalibrate": "recalibrated", "full": "full model"}
 PER_SPEAKER = 2
 

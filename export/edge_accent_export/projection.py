@@ -78,7 +78,7 @@ def _ridge_by_columns(
     for part, chunk in chunks:
         gram = blas.ssyrk(1.0, chunk.T, beta=1.0, c=gram, overwrite_c=True)
         moments += chunk.T @ targets[part]
-    return [_solve(gram, moments, penalty / len(targets)) for penalty in penalties]
+    return _solve(gram, moments, [penalty / len(targets) for penalty in penalties])
 
 
 def _ridge_by_rows(
@@ -89,14 +89,23 @@ def _ridge_by_rows(
     for part, chunk in chunks:
         design[part] = chunk
     kernel = blas.ssyrk(1.0, design.T, trans=1)
-    return [design.T @ _solve(kernel, targets, penalty / len(targets)) for penalty in penalties]
+    duals = _solve(kernel, targets, [penalty / len(targets) for penalty in penalties])
+    return [design.T @ dual for dual in duals]
 
 
-def _solve(upper: np.ndarray, right: np.ndarray, share_of_trace: float) -> np.ndarray:
-    system = upper.copy(order="F")
-    system[np.diag_indices_from(system)] += share_of_trace * np.trace(upper) + 1e-9
-    factor = cho_factor(system, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+def _solve(system: np.ndarray, right: np.ndarray, shares: Sequence[float]) -> list[np.ndarray]:
+    """Solve, from its upper triangle, with each share of its trace added to the diagonal.
+
+    The matrix may take 100 MB, so each factor is made in its lower triangle and not in a copy.
+    """
+    diagonal, solutions = system.diagonal().copy(), []
+    for share in shares:
+        for row in range(len(system)):
+            system[row:, row] = system[row, row:]
+        np.fill_diagonal(system, diagonal + share * diagonal.sum() + 1e-9)
+        factor = cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
+        solutions.append(cho_solve(factor, right, check_finite=False))
+    return solutions
 
 
 def phone_statistics_part(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from edge_accent_export.projection import deviations, fit_projection
+from edge_accent_export.projection import deviations, fit_projection, fit_projections
 
 
 @pytest.mark.parametrize("rows", [20, 1200])  # fewer and more than the 39 * 3 columns
@@ -14,6 +14,9 @@ def test_the_projection_is_a_ridge_with_a_direction_that_phones_share(rows, shar
     targets, weights = random.normal(size=(rows, 2)), random.uniform(0.5, 2, rows)
     weights /= weights.mean()
     mean, projection = fit_projection(counts, sums, targets, 0.5, weights, sharing)
+
+    _, (_, second) = fit_projections(counts, sums.__getitem__, targets, [9, 0.5], weights, sharing)
+    np.testing.assert_allclose(second, projection, atol=1e-6)
 
     own = deviations(counts, sums, mean)
     design = np.hstack((own.reshape(rows, -1), np.sqrt(sharing) * own.sum(axis=1)))

@@ -100,7 +100,7 @@ def test_features_owe_nothing_to_their_own_participants_ratings(site):
     base, options = BaseModel.at(None), Options(components=4, by_sex=True)
     first, second = (cross_fit(base, own, options) for own in (before, after))
     # The per-phone statistics are left out: their penalty is chosen on the development set.
-    names = [name for name in first.final.names if not name.startswith("site_phones")]
+    names = [name for name in first.final.names if not name.startswith("site_phone")]
     assert "site_ip4_by_sex.posterior3" in names
     np.testing.assert_allclose(first.trial.columns(names), second.trial.columns(names), atol=1e-3)
     changed = ~np.isclose(first.final.columns(names), second.final.columns(names), atol=1e-3).all(

@@ -25,6 +25,7 @@ class Measure(Protocol):
 KINDS = {
     "class_gmm": "ClassGmm",
     "phone_statistics": "PhoneStatistics",
+    "phone_variation": "PhoneVariation",
     "pace": "Pace",
     "sex_gmm": "SexGmm",
     "durations": "Durations",

@@ -25,8 +25,8 @@ dd small { display: block }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid #e5e7eb; text-align: right }
 td { white-space: nowrap }
+tbody th { min-width: 11rem; font-weight: 400 }
 th:first-child { padding-left: 0; text-align: left }
-tbody th { font-weight: 400 }
 thead th { border-bottom-color: #9ca3af }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr));
   gap: 1.5rem 2rem; margin-top: 1rem }
@@ -59,10 +59,9 @@ def as_html(
 
 
 def _card(label: str, estimate: Estimate, style: str) -> str:
-    value, _, interval = format(estimate, style).partition(" ")
-    return (
-        f"<div><dt>{escape(label)}</dt><dd>{value}<small>{interval.strip('()')}</small></dd></div>"
-    )
+    value, _, ends = format(estimate, style).partition(" ")
+    interval = ends and f"likely {ends.strip('()')}"
+    return f"<div><dt>{escape(label)}</dt><dd>{value}<small>{interval}</small></dd></div>"
 
 
 def _section(section: Section) -> str:

@@ -87,7 +87,7 @@ def _calibration(scored: Scored, limits: tuple[float, float]) -> str:
 def _histogram(values: np.ndarray, label: str, counted: str) -> str:
     axes = _axes(label, counted)
     axes.hist(values, int(np.clip(np.sqrt(len(values)), 6, 30)), color=_INK, edgecolor="white")
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     return _svg(axes)
 
 

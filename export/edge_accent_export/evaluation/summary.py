@@ -39,8 +39,9 @@ def evaluate(model_id: str, predictions: Sequence[Prediction], notes: Sequence[s
 
 def accuracy_section(evaluation: Evaluation) -> Section:
     columns = [("all", evaluation.overall), *evaluation.by_sex.items()]
-    cells = [[name, *_accuracy_cells(own).values()] for name, own in columns]
-    labels = ["", *_accuracy_cells(evaluation.overall)]
+    statuses = list(evaluation.overall.unscored)
+    cells = [[name, *_accuracy_cells(own, statuses).values()] for name, own in columns]
+    labels = ["", *_accuracy_cells(evaluation.overall, statuses)]
     return Section(
         "Scores against ratings",
         "A response's rating is the mean of its raters'. "
@@ -49,12 +50,11 @@ def accuracy_section(evaluation: Evaluation) -> Section:
     )
 
 
-def _accuracy_cells(own: Accuracy) -> dict[str, str]:
-    reasons = ", ".join(f"{count} {status}" for status, count in own.unscored.items())
+def _accuracy_cells(own: Accuracy, statuses: Sequence[str]) -> dict[str, str]:
     return {
         "Participants": str(own.participants),
         "Responses scored": f"{own.scored} of {own.responses}",
-        "Unscored": reasons or "0",
+        **{f"Unscored: {status}": str(own.unscored.get(status, 0)) for status in statuses},
         "r per response": f"{own.response_r:.3f}",
         "r per participant": f"{own.participant_r:.3f}",
         "Mean absolute error": f"{own.mean_absolute_error:.2f}",

@@ -16,7 +16,7 @@ from ..ratings.splits import deal, rating_groups
 from ..ratings.table import DEVELOPMENT, Response
 from .backgrounds import train_backgrounds
 from .extraction import Features, extract
-from .measures import PREFIX, SEXES, Parts, gmm_parts, part_name, reference_parts, unfitted_parts
+from .measures import PREFIX, SEXES, Parts, gmm_parts, reference_parts, unfitted_parts
 from .options import Options
 from .passes import BaseModel
 from .phone_fit import PhoneFit
@@ -70,8 +70,10 @@ def cross_fit(base: BaseModel, responses: Sequence[Response], options: Options) 
     readings = np.bincount(folds, survey.speech_s(ALIGNED) > 0)
     views = [LIVE, ALIGNED] if readings.min() >= FEWEST_READINGS_PER_FOLD else [LIVE]
     development = folds == DEVELOPMENT_FOLD
-    phone_fits = {view: PhoneFit(survey, view, ratings, groups) for view in views}
-    penalties = {v: fit.choose_penalty(~development, development) for v, fit in phone_fits.items()}
+    phone_fits = [
+        PhoneFit(survey, v, of, ratings, groups) for v, of in survey.embeddings if v in views
+    ]
+    penalties = {fit: fit.choose_penalty(~development, development) for fit in phone_fits}
 
     @cache
     def fitted_to(chosen: frozenset[int]) -> Parts:
@@ -79,7 +81,7 @@ def cross_fit(base: BaseModel, responses: Sequence[Response], options: Options) 
         return (
             gmm_parts(survey, backgrounds, chosen, options.by_sex)
             | reference_parts(survey, chosen, views)
-            | {part_name("phones", v): phone_fits[v].part(rows, penalties[v]) for v in views}
+            | {fit.name: fit.part(rows, penalty) for fit, penalty in penalties.items()}
         )
 
     fixed = unfitted_parts(views) | _borrowed_parts(base, views)
@@ -90,7 +92,9 @@ def cross_fit(base: BaseModel, responses: Sequence[Response], options: Options) 
             s + n: p for s, chosen in stages.items() for n, p in fitted_to(chosen).items()
         }
 
-    whole, excerpts = extract(base, responses, parts_for, workers, folds.tolist())
+    # All are fitted now, so that the ridge's memory is free again before the workers start.
+    by_fold = {fold: parts_for(fold) for fold in ALL_FOLDS}
+    whole, excerpts = extract(base, responses, by_fold.__getitem__, workers, folds.tolist())
     return CrossFit(
         ratings,
         folds,

@@ -7,6 +7,7 @@ import numpy as np
 from edge_accent.bundle import Part
 
 from ..projection import deviations, fit_projections, phone_statistics_part
+from .measures import part_name
 from .survey import Survey
 
 _PENALTIES = (0.1, 0.3, 1.0, 3.0)
@@ -15,14 +16,23 @@ _ROWS_PER_CHUNK = 512
 
 
 class PhoneFit:
-    """For one view. The outputs are the rating, and whether it reaches each group.
+    """For one view and variation. The outputs are the rating, and whether it reaches each group.
 
     The second kind lets the head tell apart groups that do not lie on one line, such as native,
     other non-native and Indian speakers.
     """
 
-    def __init__(self, survey: Survey, view: bool, ratings: np.ndarray, groups: np.ndarray) -> None:
-        self._view, self._counts, self._sums = view, survey.counts[view], survey.embeddings[view]
+    def __init__(
+        self,
+        survey: Survey,
+        view: bool,
+        variation: str | None,
+        ratings: np.ndarray,
+        groups: np.ndarray,
+    ) -> None:
+        self.name = part_name(f"phone_{variation}" if variation else "phones", view)
+        self._view, self._variation = view, variation
+        self._counts, self._sums = survey.counts[view], survey.embeddings[view, variation]
         self._heard = self._counts.any(axis=1)
         steps = np.unique(groups)[1:]
         self._outputs = ["rating", *(f"reaches{group}" for group in steps)]
@@ -31,7 +41,10 @@ class PhoneFit:
     def part(self, fitted: np.ndarray, penalty: float) -> Part:
         """From the responses where `fitted` is true."""
         mean, (projection,) = self._fit(fitted, [penalty])
-        return phone_statistics_part(mean, projection, self._outputs, self._view)
+        part = phone_statistics_part(mean, projection, self._outputs, self._view)
+        if self._variation:
+            part.kind, part.settings["variation"] = "phone_variation", self._variation
+        return part
 
     def choose_penalty(self, fitted: np.ndarray, development: np.ndarray) -> float:
         mean, projections = self._fit(fitted, _PENALTIES)

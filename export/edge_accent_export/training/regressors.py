@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from ..ratings.splits import MOST_GROUPS
 
 _EVIDENCE_UPDATES = 30
-_PRIOR_PRECISION = 2000  # of a family's weights, until the data says otherwise
+_PRIOR_PRECISION = 10_000  # of a family's weights, until the data says otherwise
 _STEP_FREEDOM = 5.0  # a logit's prior variance, relative to a standardised rating's
 _FREE_UNITS = 12
 _WEIGHT_DECAY = 60.0

@@ -16,6 +16,7 @@ from edge_accent.scoring.listener import Heard
 from edge_accent.scoring.measures.class_gmm import class_mask
 from edge_accent.scoring.measures.durations import histograms
 from edge_accent.scoring.measures.phone_statistics import phone_sums
+from edge_accent.scoring.measures.phone_variation import VARIATIONS, varied
 from edge_accent.scoring.measures.spectral import powers
 from edge_accent.scoring.phones import CLASSES, SILENCE
 
@@ -59,10 +60,12 @@ class DiskRows:
 
 @dataclass
 class Survey:
-    """By view: each response's steps of each phone, and the sums of their embeddings."""
+    """`counts` has each response's steps of each phone, by view. `embeddings` has their sums, by
+    view and variation, which is None for the embedding itself.
+    """
 
     counts: dict[bool, np.ndarray]
-    embeddings: dict[bool, DiskRows] = field(default_factory=lambda: defaultdict(DiskRows))
+    embeddings: dict[Any, DiskRows] = field(default_factory=lambda: defaultdict(DiskRows))
     cells: dict[Cell, Sums] = field(default_factory=lambda: defaultdict(dict))
 
     def speech_s(self, view: bool = LIVE) -> np.ndarray:
@@ -88,9 +91,11 @@ def survey_responses(
     for cell, indices, (sums, by_response) in outcomes:
         _add(survey.cells[cell], sums)
         for index, own in zip(indices, by_response, strict=True):
-            for view in (view for view in (LIVE, ALIGNED) if ("counts", view) in own):
-                survey.counts[view][index] = own["counts", view]
-                survey.embeddings[view].put(index, own["embeddings", view])
+            for key, values in own.items():
+                if key in survey.counts:
+                    survey.counts[key][index] = values
+                else:
+                    survey.embeddings[key].put(index, values)
     return survey
 
 
@@ -114,7 +119,9 @@ def _survey(
 
 def _tally(heard: Heard, view: bool, sums: Sums, own: Sums) -> None:
     counts, embeddings = phone_sums(heard)
-    _add(own, {("counts", view): counts.sum(axis=0), ("embeddings", view): embeddings.sum(axis=0)})
+    _add(own, {view: counts.sum(axis=0), (view, None): embeddings.sum(axis=0)})
+    if view is LIVE:
+        _add(own, {(view, v): phone_sums(varied(heard, v))[1].sum(axis=0) for v in VARIATIONS})
     phones = heard.phones[heard.speech]
     moments = (np.arange(SILENCE)[:, None] == phones).astype(np.float32) @ powers(heard)
     posteriors = heard.posteriors[heard.speech][np.arange(len(phones)), phones]
