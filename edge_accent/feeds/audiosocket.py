@@ -20,6 +20,9 @@ HANG_UP, UUID, DTMF, AUDIO, ERROR = 0x00, 0x01, 0x03, 0x10, 0xFF
 _RATES = dict(
     enumerate((RATE, 12_000, 16_000, 24_000, 32_000, 44_100, 48_000, 96_000, 192_000), AUDIO)
 )
+# The UUID is all that the protocol says of a call. In one of version 8, whose layout is free, the
+# shipped dialplan follows this mark with the agent's number, padded with f.
+_AGENT_MARK = "8acea6e7"
 _MOST_RATE_CHANGES = 32  # each builds a resampler
 _G711_FRAME_BYTES = 160
 _G711_HINT = "160-byte frames may be G.711: dial with c(slin), or set audiosocket.encoding"
@@ -52,15 +55,21 @@ class AudioSocketReader:
         if kind in _RATES:
             self._take_audio(kind, payload)
         elif kind == UUID and len(payload) == 16:
-            digits = payload.hex()
-            parts = digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]
-            origin.call = origin.call or "-".join(parts)
+            self._take_uuid(payload.hex())
         elif kind == HANG_UP:
             self._leg.close()
         elif kind == ERROR:
             origin.detail = "Asterisk reported an error"
         elif kind != DTMF:  # which may spell a card number
             self._on_malformed(f"a frame of type {kind:#04x} and {len(payload)} bytes")
+
+    def _take_uuid(self, digits: str) -> None:
+        origin = self._leg.origin
+        if origin.call is None:
+            parts = digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]
+            origin.call = "-".join(parts)
+            if digits[12:20] == _AGENT_MARK:
+                origin.role, origin.agent = "agent", digits[20:].lstrip("f") or None
 
     def _take_audio(self, kind: int, payload: bytes) -> None:
         encoding, origin = self._narrowband if kind == AUDIO else S16LE, self._leg.origin

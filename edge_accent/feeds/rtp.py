@@ -41,7 +41,7 @@ class RtpFeed:
             for stream in streams.values():
                 stream.close()
 
-    def _read(self, sock: socket.socket, port: int, streams: dict[Peer, RtpStream]) -> None:
+    def _read(self, sock: socket.socket, port: int, streams: dict[Peer, RtpStream]) -> bool:
         # A lone sender seldom has a second packet waiting, and asking costs as much as reading.
         try:
             for _ in _ONE_PACKET if len(streams) == 1 else _PACKETS_PER_TURN:
@@ -49,7 +49,8 @@ class RtpFeed:
                 if stream := streams.get(sender) or self._admit(port, sender, packet):
                     stream.receive(packet)
         except BlockingIOError:
-            pass
+            return True
+        return False
 
     def _admit(self, port: int, sender: Peer, packet: bytes) -> RtpStream | None:
         hub = self._hub

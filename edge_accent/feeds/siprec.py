@@ -16,7 +16,7 @@ from itertools import cycle, islice
 from ..service.addresses import Address, Peer, peer_name
 from ..service.connections import Connection, Server
 from ..service.hub import Hub
-from ..service.sockets import LARGEST_DATAGRAM, bind_udp, local_host_towards
+from ..service.sockets import LARGEST_DATAGRAM, bind_udp, free_port, local_host_towards
 from . import metadata, sdp
 from .codecs import whole_number
 from .sip import LONGEST_HOLD_S, Framer, Message, SipError, parameter, parse_message, tag_of
@@ -40,8 +40,8 @@ class SiprecFeed:
         self._transactions = Transactions()
         self._tag = os.urandom(8).hex()
         self._media_ports = cycle(port for port in self._settings.media_ports if port % 2 == 0)
-        self._server = Server(hub, "siprec", address, partial(_SipConnection, self))
-        self.address = self._server.address
+        self.address = address.with_port(address.port or free_port(address.host))
+        self._server = Server(hub, "siprec", self.address, partial(_SipConnection, self))
         self._udp = bind_udp(address.host, self.address.port)
         hub.loop.watch(self._udp, self._read)
         hub.loop.each_second(self._sweep)

@@ -34,7 +34,7 @@ class _Track:
     def catch_up(self) -> None:
         """Read what was sent before the signalling that is about to change its meaning."""
         for _ in range(_MOST_WAITING_PACKETS):
-            if not self._read():
+            if self._read():
                 break
         self._sender = None
 
@@ -45,14 +45,15 @@ class _Track:
         self._hub.loop.close_socket(self._sock)
 
     def _read(self) -> bool:
+        """One packet. True if there was none."""
         try:
             packet, sender = self._sock.recvfrom(LARGEST_DATAGRAM)
         except BlockingIOError:
-            return False
+            return True
         if sender == self._sender or self._follows(sender, packet):
             self._sender_heard_at = self._hub.loop.now
             self.stream.receive(packet)
-        return True
+        return False
 
     def _follows(self, sender: Peer, packet: bytes) -> bool:
         free = not self._sender or self._hub.loop.now - self._sender_heard_at > _NEW_SENDER_AFTER_S

@@ -150,9 +150,9 @@ class MediaSession:
         self._feed(self._legs[track], audio)
 
     def _open(self, tracks: list[str]) -> None:
+        roles = {track: self._role(track, alone=len(tracks) == 1) for track in tracks}
         self._started, self._legs = True, {}
-        for track in tracks:
-            role = self._role(track, alone=len(tracks) == 1)
+        for track, role in roles.items():
             if role in _OTHER_PARTIES:
                 self._legs[track] = None
                 self._on_skip()

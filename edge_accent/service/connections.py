@@ -58,24 +58,24 @@ class Connection:
             self.hub.loop.close_socket(self.sock)
             self.ended()
 
-    def on_ready(self) -> None:
+    def on_ready(self) -> bool:
+        """True if it has read all that it should for now."""
         try:
             if self._awaiting_room:
                 self._flush(more=not self.unsent and not self._closing and self.writable())
-            if not self.closed:
-                self._read()
+            return self.closed or self._read()
         except Exception:
             self.close()  # its state is unknown
             raise
 
-    def _read(self) -> None:
+    def _read(self) -> bool:
         # A peer that sends faster than real time waits for its turn; live calls come first.
         if self._hasty and self.hub.backlog > _BACKLOG_FOR_HASTY_PEERS:
-            return
+            return True
         try:
             data = self.sock.recv(READ_BYTES)
         except BlockingIOError:
-            return
+            return True
         except OSError:
             data = b""
         if data:
@@ -84,6 +84,7 @@ class Connection:
                 self.received(data)
         else:
             self.close()
+        return not self._hasty
 
     def _flush(self, more: bool) -> None:
         if self.closed:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 TICK_S = 0.01  # waking for each packet would cost more than handling it
 _IDLE_WAIT_S = 0.1
-_LAST_INTAKE_S = 0.5
+_LAST_INTAKE_S = 3.0
 _OUTPUT_PATIENCE_S = 5.0
 _TRIM_EVERY_S = 60.0
 
@@ -144,8 +144,7 @@ class Daemon:
         hub, deadline = self.hub, time.monotonic() + _LAST_INTAKE_S
         # Audio that has already arrived still counts.
         while time.monotonic() < deadline:
-            drained = hub.loop.turn(0)
-            if not hub.score() and drained:
+            if not hub.score() and hub.loop.turn(0):
                 break
         for name, listener in self.listeners.items():
             if name in FEEDS:

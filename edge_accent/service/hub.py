@@ -24,7 +24,7 @@ SILENT_AFTER_S = 2.0
 class LegState:
     id: int
     opened_at: float
-    announced: bool = False  # whether any result has been given
+    status: Status | None = None  # of its latest result
 
 
 Scored = list[tuple[LegState, Result]]
@@ -45,7 +45,7 @@ class _Lane(Engine):
             if result.status is Status.NO_SPEECH and not result.audio_s:
                 result.status = Status.NO_AUDIO
             state = self.legs.pop(leg) if ended else self.legs[leg]
-            state.announced = True
+            state.status = result.status
             self.scored.append((state, result))
         return results
 
@@ -133,18 +133,17 @@ class Hub:
         self.log.say(f"{listener}: {cause}", topic=listener)
 
     def score(self) -> bool:
-        """Score a batch if one is full or has waited long enough. True if there was one."""
-        now, worked = self.loop.now, False
+        """Score a batch if one is full or has waited long enough. True if another is ready."""
+        now = self.loop.now
         for lane in self._lanes:
             queue, arrivals = lane.queue, lane.arrivals
             arrivals.extend([now] * (len(queue) - len(arrivals)))
             if len(queue) >= BATCH or (queue and now - arrivals[0] >= LONGEST_WAIT_S):
                 self._step(lane)
-                worked = True
             # This bounds memory. Meanwhile the kernel holds input, or drops it as a visible loss.
             while len(queue) > self.settings.limits.backlog_blocks:
                 self._step(lane)
-        return worked
+        return any(len(lane.queue) >= BATCH for lane in self._lanes)
 
     def finish(self) -> None:
         """Give every open leg its final result."""
@@ -170,7 +169,7 @@ class Hub:
             self.loop.guarded(subscriber, scored)
 
     def _sweep(self, now: float) -> None:
-        """Legs that send nothing decodable make no blocks, so their one update is made here."""
+        """Legs that send nothing decodable make no blocks, so their updates are made here."""
         self._lanes[:-1] = [lane for lane in self._lanes[:-1] if lane.legs]
         self.legs_without_audio = 0
         for lane in self._lanes:
@@ -180,7 +179,10 @@ class Hub:
                 if now - state.opened_at >= SILENT_AFTER_S and not leg.audio_s and not leg.closed
             ]
             self.legs_without_audio += sum(leg.verdict is None for leg in silent)
-            lane.results({leg: False for leg in silent if not lane.legs[leg].announced})
+            news = (
+                leg for leg in silent if lane.legs[leg].status != (leg.verdict or Status.NO_AUDIO)
+            )
+            lane.results(dict.fromkeys(news, False))
             self._publish(lane)
 
     def _report_fault(self, error: Exception) -> None:

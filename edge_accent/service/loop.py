@@ -10,6 +10,7 @@ from typing import Any
 
 _LONGEST_INTAKE_S = 0.01  # then scoring gets its turn
 _FROZEN_S = 2.0
+_MOST_READY = 1024
 
 
 class Loop:
@@ -20,12 +21,13 @@ class Loop:
         self.sockets: dict[int, socket.socket] = {}
         self._on_fault = on_fault
         self._poller = select.epoll()
-        self._callbacks: dict[int, Callable[[], object]] = {}
+        self._callbacks: dict[int, Callable[[], bool | None]] = {}
         self._sweeps: list[Callable[[float], None]] = []
         self._next_sweep = self.now + 1
         self._finished: deque[Callable[[], None]] = deque()
 
-    def watch(self, sock: socket.socket, on_ready: Callable[[], object]) -> None:
+    def watch(self, sock: socket.socket, on_ready: Callable[[], bool | None]) -> None:
+        """`on_ready` may return True to say that it left nothing unread."""
         self._poller.register(sock, select.EPOLLIN)
         self._callbacks[sock.fileno()], self.sockets[sock.fileno()] = on_ready, sock
 
@@ -54,23 +56,24 @@ class Loop:
 
     def turn(self, timeout_s: float) -> bool:
         """Wait up to `timeout_s` for input, then take it. False if some is still waiting."""
-        ready = self._poller.poll(timeout_s)
+        ready = self._poller.poll(timeout_s, _MOST_READY)
         last, self.now = self.now, time.monotonic()
         if self.now - last > _FROZEN_S:
             # Legs are not idle just because this process was: first read what they have sent.
             self._next_sweep = self.now + 1
         callbacks, deadline = self._callbacks, self.now + _LONGEST_INTAKE_S
         while ready:
+            emptied = len(ready) < _MOST_READY
             for descriptor, _ in ready:
                 try:
                     # An earlier callback of this round may have closed the socket.
-                    if callback := callbacks.get(descriptor):
-                        callback()
+                    if (callback := callbacks.get(descriptor)) and not callback():
+                        emptied = False
                 except Exception as error:
                     self._on_fault(error)
-            if time.monotonic() > deadline:
+            if not emptied and time.monotonic() > deadline:
                 break
-            ready = self._poller.poll(0)
+            ready = [] if emptied else self._poller.poll(0, _MOST_READY)
         while self._finished:
             self.guarded(self._finished.popleft())
         if self.now >= self._next_sweep:

@@ -9,6 +9,7 @@ from .addresses import Peer
 LARGEST_DATAGRAM = 0xFFFF
 
 _RECEIVE_BUFFER_BYTES = 1 << 20  # a ceiling, not an allocation; net.core.rmem_max may lower it
+_PORTS_TRIED = 32
 _SO_MEMINFO = 55
 _MEMINFO_DROPS = struct.Struct("32xI")
 
@@ -47,6 +48,16 @@ def listen_tcp(host: str, port: int) -> socket.socket:
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     sock.listen(socket.SOMAXCONN)
     return sock
+
+
+def free_port(host: str) -> int:
+    """One that is free for both TCP and UDP."""
+    for _ in range(_PORTS_TRIED):
+        with listen_tcp(host, 0) as sock, suppress(OSError):
+            port = sock.getsockname()[1]
+            bind_udp(host, port).close()
+            break
+    return port
 
 
 def kernel_drops(sock: socket.socket) -> int:

@@ -2,10 +2,12 @@
 into the folder that EDGE_ACCENT_ASTERISK names."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +30,7 @@ res_clioriginate
 DIALPLAN = """
 #include edge-accent.conf
 [caller]
-exten => _[a-z].,1,Dial(Local/s@agent/n,,U(edge-accent^${{EXTEN}}^Asha R))
+exten => _[a-z].,1,Dial(Local/s@agent/n,,U(edge-accent^${{EXTEN}}^ext 1001))
 [agent]
 exten => s,1,Answer()
  same => n,Wait(1)
@@ -80,11 +82,11 @@ class Asterisk:
 
     def ask(self, command):
         return subprocess.run(
-            [*self.command, "-rx", command], capture_output=True, text=True
+            [*self.command, "-rx", command], capture_output=True, text=True, timeout=60
         ).stdout
 
-    def call_over_each_feed(self):
-        for feed in FEEDS:
+    def call(self, feeds):
+        for feed in feeds:
             self.ask(
                 f"channel originate Local/{feed}@caller/n application Playback {self.folder}/caller"
             )
@@ -115,7 +117,7 @@ def pbx(serve, linear):
 
 def test_the_agent_alone_is_scored(pbx, model, linear):
     asterisk, daemon = pbx
-    asterisk.call_over_each_feed()
+    asterisk.call(FEEDS)
     expected = model.score_array(S16LE.decode(linear))
     for feed in FEEDS:
         final = daemon.final(source=feed)
@@ -123,17 +125,34 @@ def test_the_agent_alone_is_scored(pbx, model, linear):
         # The tap starts at another sample than the file, so the blocks fall elsewhere.
         assert final["score"] == pytest.approx(expected.score, abs=0.25)
         assert final["speech_s"] == pytest.approx(expected.speech_s, abs=0.7)
-    assert (final["role"], final["agent"]) == ("agent", "AshaR")
+        assert (final["role"], final["agent"].removeprefix("ext")) == ("agent", "1001")
     wait_until(lambda: "\n0 active channels" in asterisk.ask("core show channels"))
 
 
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_calls_survive_the_daemon(pbx, fate):
-    asterisk, daemon = pbx
-    asterisk.call_over_each_feed()
-    wait_until(lambda: all(daemon.matching(source=feed, event="update") for feed in FEEDS))
+def interrupt(asterisk, daemon, feeds, fate, watchdog_s=None):
+    """Two calls on each feed: one that is being scored when the signal comes, and a later one."""
+    asterisk.call(feeds)
+    wait_until(lambda: all(daemon.matching(source=feed, event="update") for feed in feeds))
     daemon.process.send_signal(fate)
-    asterisk.call_over_each_feed()  # and two that begin afterwards
-    wait_until(lambda: asterisk.finished_calls() == 4)
+    if watchdog_s:
+        threading.Timer(watchdog_s, daemon.process.kill).start()
+    asterisk.call(feeds)
+    wait_until(lambda: asterisk.finished_calls() == 2 * len(feeds))
+    wait_until(lambda: "Local/" not in asterisk.ask("core show channels"))
     daemon.process.kill()
     daemon.process.wait()
+
+
+def test_calls_survive_a_killed_daemon(pbx):
+    interrupt(*pbx, FEEDS, signal.SIGKILL)
+
+
+def test_calls_tapped_over_audiosocket_survive_a_daemon_that_stays_frozen(pbx):
+    interrupt(*pbx, ["audiosocket"], signal.SIGSTOP)
+
+
+def test_calls_tapped_over_websocket_survive_a_frozen_daemon_until_the_watchdog_kills_it(pbx):
+    unit = (RECIPE.parent / "systemd" / "edge-accent@.service").read_text()
+    asterisk, daemon = pbx
+    watchdog_s = int(re.search(r"WatchdogSec=(\d+)", unit)[1])
+    interrupt(asterisk, daemon, ["websocket"], signal.SIGSTOP, watchdog_s)

@@ -32,6 +32,19 @@ def test_frames_may_be_cut_anywhere(seed):
     assert (leg.data, leg.origin.call, leg.closed, malformed) == (AUDIO, CALL, True, [])
 
 
+@pytest.mark.parametrize(
+    ("ending", "role", "agent"),
+    [
+        ("8ace-a6e7-ffffffff0042", "agent", "0042"),
+        ("8ace-a6e7-ffffffffffff", "agent", None),
+        ("4ace-a6e7-ffffffff0042", None, None),
+    ],
+)
+def test_a_marked_uuid_names_the_agent(ending, role, agent):
+    leg, _ = read(wire.audiosocket_call(CALL[:14] + ending, b""))
+    assert (leg.origin.role, leg.origin.agent) == (role, agent)
+
+
 def test_each_audio_type_has_its_rate():
     leg, _ = read(*(wire.frame(kind, bytes(2)) for kind in range(0x10, 0x19)))
     khz = [8, 12, 16, 24, 32, 44.1, 48, 96, 192]

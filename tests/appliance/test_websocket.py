@@ -105,10 +105,12 @@ def test_an_agents_name_goes_to_no_track_that_may_be_the_callers():
     assert [(leg.origin.role, leg.origin.agent) for leg in legs] == [(None, None)] * 2
 
 
-@pytest.mark.parametrize("query", [{"rate": "8k"}, {"channels": "9"}])
-def test_a_senseless_parameter_is_named(query):
-    with pytest.raises(DialectError, match=next(iter(query))):
-        play(LEFT, **query)
+@pytest.mark.parametrize("query", [{"rate": "8k"}, {"channels": "9"}, {"agent_track": "left"}])
+def test_a_senseless_parameter_is_named_each_time(query):
+    session = MediaSession(query, "peer", WebSocket(), Probe, lambda: None)
+    for _ in range(2):
+        with pytest.raises(DialectError, match=next(iter(query))):
+            session.binary(LEFT)
 
 
 def dial(daemon, query="", **options):
