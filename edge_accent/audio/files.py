@@ -121,7 +121,7 @@ class _ForwardOnly(soundfile.SoundFile):
 def _decode(stack: ExitStack, file: BinaryIO, headerless_gsm: bool) -> Recording:
     if not file.seekable():
         # libsndfile must seek. The copy has no name and ends with the process.
-        pipe, file = file, stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        pipe, file = file, stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         shutil.copyfileobj(pipe, file)
     patches = {} if headerless_gsm else length_patches(file)
     file.seek(0)

@@ -24,6 +24,7 @@ GMM_FEATURES = [f"{name}.posterior{level}" for name in CLASSES for level in LEVE
 ACCENT_FEATURES = [f"accent.{output}" for output in ACCENT_OUTPUTS]
 PACE_FEATURES = ["pace.brevity", "pace.phones_per_second", "pace.clarity"]
 READING_FEATURES = ["read_pace.phones_per_second", "read_pace.clarity"]
+SCORE_FEATURES = ACCENT_FEATURES + PACE_FEATURES + GMM_FEATURES
 
 
 def fit_measures(stages: Stages) -> tuple[dict[str, Part], Trials, Trials]:
@@ -40,7 +41,7 @@ def fit_measures(stages: Stages) -> tuple[dict[str, Part], Trials, Trials]:
 
 def assemble(measures: dict[str, Part], free: Trials, prompted: Trials) -> Bundle:
     heads = {
-        "score": score_head(free, ACCENT_FEATURES + PACE_FEATURES + GMM_FEATURES),
+        "score": score_head(free, SCORE_FEATURES),
         "strength": strength_head(free, ACCENT_FEATURES + PACE_FEATURES),
         "prompted_strength": strength_head(
             prompted, ACCENT_FEATURES + PACE_FEATURES + READING_FEATURES
