@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import struct
 import subprocess
 import sys
 import tempfile
@@ -79,8 +78,8 @@ def write_capture(path: Path, streams: np.ndarray) -> None:
     packets = [wire.rtp_packets(ULAW.encode(stream), ssrc=n) for n, stream in enumerate(streams)]
 
     def frame(number: int, packet: bytes) -> bytes:
-        udp = struct.pack(">HHHH", 20_000 + 2 * number, 30_000 + 2 * number, 8 + len(packet), 0)
-        return wire.ethernet(wire.ipv4(udp + packet, 1, 2))
+        ports = 20_000 + 2 * number, 30_000 + 2 * number
+        return wire.ethernet(wire.ipv4(wire.udp(packet, *ports), 1, 2))
 
     ticks = enumerate(zip(*packets, strict=True))
     path.write_bytes(

@@ -22,14 +22,20 @@ def find_recordings(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:
 
     A folder that cannot be listed or holds no recording is given back, to be reported unreadable.
     """
-    for path in map(os.fspath, paths):
-        found: list[str] = []
-        if Path(path).is_dir():
-            walk = os.walk(path, onerror=lambda error, found=found: found.append(error.filename))
-            for folder, folders, names in walk:
-                folders[:] = [name for name in folders if not name.startswith(".")]
-                found += [os.path.join(folder, n) for n in names if _is_recording(n)]  # noqa: PTH118
-        yield from sorted(found) or [path]
+    for path in paths:
+        name = os.fspath(path)
+        yield from (_recordings_below(name) if name != STDIN else []) or [name]
+
+
+def _recordings_below(top: str) -> list[str]:
+    if not Path(top).is_dir():
+        return []
+    found: list[str] = []
+    for folder, folders, names in os.walk(top, onerror=lambda error: found.append(error.filename)):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        # Not pathlib, which would tidy the path that the user gave.
+        found += [os.path.join(folder, n) for n in names if _is_recording(n)]  # noqa: PTH118
+    return sorted(found)
 
 
 def _is_recording(name: str) -> bool:

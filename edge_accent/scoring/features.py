@@ -33,7 +33,7 @@ def _triangles(corners_hz: np.ndarray) -> np.ndarray:
 
 def _delta_matrix() -> np.ndarray:
     """(3 * BLOCK_STEPS, WINDOW_FRAMES): each step's first frame, its slope and its curvature."""
-    slope = sum(lag * np.eye(WINDOW_FRAMES, k=lag) for lag in (-2, -1, 1, 2)) / np.float64(10)
+    slope = np.sum([lag / 10 * np.eye(WINDOW_FRAMES, k=lag) for lag in (-2, -1, 1, 2)], axis=0)
     orders = np.stack([np.eye(WINDOW_FRAMES), slope, slope @ slope], axis=1)
     steps = orders[2 * CONTEXT_STEPS : -2 * CONTEXT_STEPS : 2]
     return steps.reshape(-1, WINDOW_FRAMES).astype(np.float32)

@@ -70,7 +70,8 @@ def train_network(
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
 
-    compiled, recent = torch.compile(student), []
+    compiled = torch.compile(student)
+    recent: list[np.ndarray] = []
     batches = DataLoader(
         _Batches(examples, accent), None, sampler=range(done, steps), num_workers=1
     )

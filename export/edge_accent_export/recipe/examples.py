@@ -34,7 +34,7 @@ class Material:
 
     def babble(self, clips: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
         voices = (self.clip_audio(clip) for clip in random.choice(clips, 4))
-        return unit_level(sum(unit_level(np.resize(voice, count)) for voice in voices))
+        return unit_level(np.sum([unit_level(np.resize(voice, count)) for voice in voices], axis=0))
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Examples:
 
         draw, replaced = random.random(), slice(0)
         if draw < 0.1:
-            cut = random.integers(_LENGTH)
+            cut = int(random.integers(_LENGTH))
             replaced = (
                 slice(_LENGTH) if draw < 0.06 else slice(cut) if draw < 0.08 else slice(cut, None)
             )

@@ -94,7 +94,7 @@ def network_graph(network: PhoneNetwork, examples: torch.Tensor) -> bytes:
 
     posteriors = add("Softmax", linear_output(slice(LABEL_COUNT)))
     embedding = linear_output(slice(LABEL_COUNT, None))
-    shape = ["blocks", BLOCK_STEPS]
+    shape = "blocks", BLOCK_STEPS
     return graph.serialise({posteriors: [*shape, LABEL_COUNT], embedding: [*shape, EMBEDDING]})
 
 
