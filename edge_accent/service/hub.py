@@ -87,8 +87,9 @@ class Hub:
 
     @property
     def overloaded(self) -> bool:
-        full = self.backlog >= self.settings.limits.backlog_blocks
-        return full or self.delay_s > OVERLOAD_DELAY_S
+        # A few old blocks show only that the process was paused, not that it cannot keep up.
+        late = self.backlog > 4 * BATCH and self.delay_s > OVERLOAD_DELAY_S
+        return late or self.backlog >= self.settings.limits.backlog_blocks
 
     def use_model(self, model: Model) -> None:
         """For new legs. Running ones finish on their own model, whose totals they hold."""

@@ -96,4 +96,4 @@ class Log:
         self._writer.write([f"edge-accent: {printable(message[:1000])}"])
 
     def close(self) -> None:
-        self._writer.close(patience_s=1)
+        self._writer.close(patience_s=2)
