@@ -1,6 +1,7 @@
 """Runs the same function here, in several processes or on a Dask cluster."""
 
 import argparse
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -43,7 +44,9 @@ class Workers:
         else:
             from concurrent.futures import ProcessPoolExecutor
 
-            with ProcessPoolExecutor(self.jobs) as pool:
+            # Ctrl-C reaches the whole process group; only the parent should act on it.
+            ignore = signal.SIGINT, signal.SIG_IGN
+            with ProcessPoolExecutor(self.jobs, None, signal.signal, ignore) as pool:
                 yield from _in_order(pool, work, tasks, self.jobs)
 
 

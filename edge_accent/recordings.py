@@ -31,7 +31,8 @@ def _recordings_below(top: str) -> list[str]:
     if not Path(top).is_dir():
         return []
     found: list[str] = []
-    for folder, folders, names in os.walk(top, onerror=lambda error: found.append(error.filename)):
+    walk = os.walk(top, onerror=lambda error: found.append(error.filename))
+    for folder, folders, names in walk:
         folders[:] = [name for name in folders if not name.startswith(".")]
         # Not pathlib, which would tidy the path that the user gave.
         found += [os.path.join(folder, n) for n in names if _is_recording(n)]  # noqa: PTH118

@@ -15,6 +15,8 @@ from .viterbi import GAP, PromptGraph, step_costs
 LONGEST_READING_S = 240
 _LONGEST_PAUSE_S = 2  # of whole silent seconds; more would only cost memory
 _WORST_COST_PER_STEP = 1.3  # nats per step of speech; docs/prompts.md has the error rates
+_COST_ALLOWANCE = 20.0  # a short prompt says too little to refuse it on one bad word
+_HOPELESS_POSTERIOR = 0.003  # a phone scores 0 here, and rises with the logarithm
 
 
 @lru_cache(maxsize=16)
@@ -48,7 +50,8 @@ class Reading:
         heard = Heard.joined(list(self._blocks.values()))
         path, cost = self._graph.best_path(step_costs(heard.posteriors[0]))
         labels = self._graph.labels[path]
-        if cost > _WORST_COST_PER_STEP * heard.speech.sum() or (labels >= GAP).all():
+        allowed = _WORST_COST_PER_STEP * heard.speech.sum() + _COST_ALLOWANCE
+        if cost > allowed or (labels >= GAP).all():
             return _refuse(result, "the speech does not match the prompt")
         phones, words = np.minimum(labels, SILENCE)[None], self._graph.words[path][None]
         aligned = Heard(
@@ -62,12 +65,14 @@ class Reading:
         steps = np.add.outer(np.array(list(self._blocks)) * BLOCK_STEPS, range(BLOCK_STEPS)).ravel()
         starts = np.flatnonzero(np.diff(path, prepend=-1))
         ends = np.append(starts[1:], len(path))
+        means = np.add.reduceat(posteriors, starts, dtype=float) / (ends - starts)
+        scores = 1 - np.log(means + _HOPELESS_POSTERIOR) / np.log(_HOPELESS_POSTERIOR)
         segments = zip(
             self._graph.words[path[starts]].tolist(),
             self._graph.labels[path[starts]].tolist(),
             (steps[starts] / STEPS_PER_SECOND).tolist(),
             ((steps[ends - 1] + 1) / STEPS_PER_SECOND).tolist(),
-            (np.add.reduceat(posteriors, starts, dtype=float) / (ends - starts)).round(3).tolist(),
+            scores.clip(0, 1).round(3).tolist(),
             strict=True,
         )
         spans = [Span(word.text, None, None, None) for word in self._words]
