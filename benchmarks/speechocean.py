@@ -11,10 +11,12 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from edge_accent import Model
 from edge_accent.cli import main as edge_accent
 from edge_accent_export.evaluation.statistics import bootstrap, pearson
+from edge_accent_export.ratings.table import TEST, by_participant, read_table
 
 from .rated_corpora import kaldi_pairs, speechocean_table
 
@@ -58,6 +60,20 @@ def phone_pairs(model: Model, corpus: Path, audio: Path) -> Iterator[tuple[float
                     yield score, sum(given) / len(given), speakers[name]
 
 
+def report_long_calls(model: Model, table: Path) -> None:
+    """Does a model of single sentences hold up when a speaker's twenty are one call?"""
+    test = [r for r in read_table(table, keep_zero=True).responses if r.split == TEST]
+    pairs = []
+    for own in by_participant(test).values():
+        call = np.concatenate([soundfile.read(r.audio, dtype="int16")[0] for r in own])
+        pairs.append((model.score_array(call).score, np.mean([r.rating for r in own])))
+    scores, ratings = np.array(pairs).T
+    print(
+        f"\nEach speaker's sentences as one call, without prompts: r {pearson(scores, ratings):.3f}"
+        f", score less rating {np.mean(scores - ratings):+.2f}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
@@ -70,6 +86,7 @@ def main() -> None:
         raise SystemExit(1)
     print("\nThe same model without prompts.")
     edge_accent(["evaluate", table, "--model", model, "--keep-zero", "--no-prompt"])
+    report_long_calls(Model(model), Path(table))
     pairs = phone_pairs(Model(model), arguments.corpus, arguments.scratch / "audio")
     ours, experts, speakers = map(np.array, zip(*pairs, strict=True))
     r = bootstrap(lambda rows: pearson(ours[rows], experts[rows]), speakers)

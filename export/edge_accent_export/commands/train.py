@@ -58,7 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
     notes = [*trained.notes, f"Wrote the model {model_id} to {arguments.out}."]
     evaluation = None
     if test := unseen([r for r in responses if r.split == TEST], trained.bundle):
-        predictions = predict(BaseModel.at(arguments.out), test, options.workers)
+        prompted = "prompted_score" in trained.bundle.parts
+        predictions = predict(BaseModel.at(arguments.out), test, options.workers, prompted)
         evaluation = evaluate(model_id, predictions, [*notes, "The figures are of the test set."])
 
     if arguments.format == "json":

@@ -33,6 +33,8 @@ def evaluate(model_id: str, predictions: Sequence[Prediction], notes: Sequence[s
     overall = accuracy(predictions)
     if overall.participants < _FEW_PARTICIPANTS:
         notes = [*notes, f"With under {_FEW_PARTICIPANTS} participants, every figure is rough."]
+    if overall.response_r.low is not None and overall.response_r.low <= 0:
+        notes = [*notes, "These figures do not show that the scores follow the ratings at all."]
     raters = agreement([prediction.response for prediction in predictions])
     return Evaluation(model_id, list(notes), overall, accuracy_by_sex(predictions), raters)
 
