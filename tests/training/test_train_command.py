@@ -37,6 +37,7 @@ def test_the_model_keeps_strength_and_holds_only_what_its_heads_use(site_model, 
     parts = read_bundle(site_model).parts
     assert {"score", "prompted_score"} <= set(parts)
     used = {f.split(".")[0] for part in parts.values() for f in part.settings.get("features", ())}
+    assert not [f for f in parts["score"].settings["features"] if "likelihood" in f or "read_" in f]
     assert {name for name in parts if name.startswith("site_")} <= used
 
 

@@ -26,6 +26,9 @@ TRAINING_FOLDS = frozenset(range(4))
 DEVELOPMENT_FOLD = 4
 ALL_FOLDS = TRAINING_FOLDS | {DEVELOPMENT_FOLD}
 FEWEST_READINGS_PER_FOLD = 5
+# A call is far longer than what raters hear. Raw likelihoods move by up to two standard deviations
+# as the cepstral normalisation settles, and a call's pauses are mostly the other party's turns.
+_DRIFTING = ("likelihood", "margin", "iw_")
 
 
 @dataclass
@@ -44,12 +47,12 @@ class CrossFit:
 
     def candidates(self, view: bool) -> list[str]:
         """The features that a head may use with a prompt, or without."""
+        barred = ("brevity",) if view else ("brevity", *_DRIFTING)
         return [
-            name
-            for name in self.final.names
-            if view or not self.parts[name.partition(".")[0]].settings.get("aligned")
-            # How long a rated recording is says nothing about the speaker of a call.
-            if not name.endswith(".brevity")
+            f"{part}.{feature}"
+            for part, _, feature in (name.partition(".") for name in self.final.names)
+            if (view or not self.parts[part].settings.get("aligned"))
+            and not feature.startswith(barred)
         ]
 
 
