@@ -24,6 +24,9 @@ class Archive:
         self, hub: Hub, path: Path, model: Model, pass_on: Callable[[list[Result]], None]
     ) -> None:
         self._history = History(path, retention_days=hub.settings.history.retention_days)
+        with self._history.reading() as db:
+            # Appending needs only the last few pages; by default 2 MiB of old ones would pile up.
+            db.execute("PRAGMA cache_size = -128")
         self._hub, self._pass_on = hub, pass_on
         self._models = deque([model])
         self._unstored: list[Entry] = []
