@@ -55,9 +55,9 @@ def run_trials(
     chosen = stages.english & stages.held_out
     if aligned:
         chosen &= np.array([bool(clip.text) for clip in stages.clips])
-    rows = []
+    rows, most_clips = [], 6 if aligned else 12  # a prompt has a limit on its words
     for seed in tqdm(range(_LINES), "trials"):
-        for recording in speaker_recordings(stages, listener, chosen, 12, 1, seed):
+        for recording in speaker_recordings(stages, listener, chosen, most_clips, 2, seed):
             totals = np.cumsum([live.sums(heard)[0] for heard in recording.blocks.values()], axis=0)
             ends = [] if aligned else [s - 1 for s in _PREFIX_SECONDS if s < len(totals) - 1]
             totals = totals[[*ends, -1]]
