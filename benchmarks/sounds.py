@@ -125,11 +125,12 @@ def against_origins(model: Model, corpus: Path, expert_r: dict[str, float]) -> N
         )
 
     gaps = np.nanmean(tables["south_asian"], 0) - np.nanmean(tables["native"], 0)
+    heard = np.min([np.isfinite(table).sum(axis=0) for table in tables.values()], axis=0)
     print("\nphone  in ip  listed  gap to natives   AUC  shown to South Asians  r with experts")
-    for index in np.argsort(-gaps):
+    for index in np.argsort(-np.where(heard >= FEWEST_SPEAKERS, gaps, -np.inf)):
         phone = PHONES[index]
         ours, natives = (table[np.isfinite(table[:, index]), index] for table in tables.values())
-        enough = min(len(ours), len(natives)) >= FEWEST_SPEAKERS
+        enough = heard[index] >= FEWEST_SPEAKERS
         gap, auc = (gaps[index], np.mean(ours[:, None] > natives)) if enough else (np.nan, np.nan)
         flags = ("yes" if phone in known else "" for known in (CLASSES["ip"], SOUNDS))
         numbers = gap, auc, shown["south_asian"][SOUNDS.get(phone)], expert_r[phone]

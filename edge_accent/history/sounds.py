@@ -10,7 +10,9 @@ MOST_SHOWN = 3
 FEWEST_SPEECH_S = 15
 SMALLEST_DISTANCE = 0.2
 
-_NOISE_IN_ONE_SECOND = 0.4  # standard deviation of a sound's distance; it falls with more speech
+# Both come from halves of LibriSpeech's speakers and of speechocean762's training speakers.
+_NOISE_IN_ONE_SECOND = 0.7  # standard deviation of a sound's distance; it falls with more speech
+_NATIVE_MEAN_DISTANCE = 0.1  # below this, one distant sound is a quirk of the voice or the line
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ def stand_outs(sums: np.ndarray, speech_s: float) -> list[Sound] | None:
     if speech_s < FEWEST_SPEECH_S or not counts.any():
         return None
     means, degrees = distances(sums), np.maximum(counts - 1, 1)
+    if np.nanmean(means) < _NATIVE_MEAN_DISTANCE:
+        return []
     seen = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - means**2, 0) / degrees)
     # A phone that was heard in few of the calls has had only their share of the speech.
     expected = _NOISE_IN_ONE_SECOND / np.sqrt(speech_s * np.maximum(counts, 1) / counts.max())
