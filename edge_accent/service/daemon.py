@@ -1,6 +1,5 @@
 """The daemon: starts the listeners, alternates intake with scoring, and ends without loss."""
 
-import ctypes
 import gc
 import resource
 import signal
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ..model import Model
 from ..results import Result
+from . import allocator
 from .addresses import Address
 from .hub import Hub, Scored
 from .outputs import LineWriter, Log
@@ -44,6 +44,7 @@ class Daemon:
         self._stopping = self._reload_wanted = self._reloading = False
         _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
+        allocator.use_one_heap()
         model = Model(settings.model)
         self.hub = hub = Hub(settings, model, Log())
         on_drop = partial(hub.metrics.count, "results_dropped", "stdout")
@@ -134,10 +135,9 @@ class Daemon:
             self._known_problems = problems
 
     def _trim_memory(self, now: float) -> None:
-        """glibc keeps what a model's loading or a backlog has freed, until it is asked for it."""
-        if now >= self._trim_at and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        if now >= self._trim_at:
             self._trim_at = now + _TRIM_EVERY_S
-            trim(0)
+            allocator.give_back()
 
     def _finish(self) -> None:
         notify("STOPPING=1")
