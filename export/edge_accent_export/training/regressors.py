@@ -31,13 +31,20 @@ def fit_regressor(
     return make_pipeline(scaler, Ridge().fit(scaler.transform(values), ratings))
 
 
-def feature_families(names: Sequence[str]) -> np.ndarray:
-    """A number for each measure; a GMM's raw likelihoods are a family of their own."""
-    keys = [
-        name.partition(".")[0] + "." * (".likelihood" in name and name[-1].isdigit())
-        for name in names
-    ]
-    return np.unique(keys, return_inverse=True)[1]
+def feature_families(names: Sequence[str], by_target: bool = True) -> np.ndarray:
+    """A number for each measure; a GMM's raw likelihoods are a family of their own.
+
+    With `by_target`, the per-phone regressions are grouped by what they predict instead, so that
+    a step of the scale can lean on those that were fitted to it.
+    """
+
+    def family(name: str) -> str:
+        part, _, feature = name.partition(".")
+        if by_target and feature.startswith(("rating", "reaches")):
+            return feature + " read" * ("read_" in part)
+        return part + " raw" * (feature.startswith("likelihood") and feature[-1].isdigit())
+
+    return np.unique([family(name) for name in names], return_inverse=True)[1]
 
 
 def family_penalties(scaled: np.ndarray, families: np.ndarray, target: np.ndarray) -> np.ndarray:

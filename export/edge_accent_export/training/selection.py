@@ -56,14 +56,16 @@ def select_features(
     Dropping whatever lowers the development error, or deciding about single features, fits the
     noise of a development set of the usual size.
     """
-    families = feature_families(names)
+    families = feature_families(names, by_target=False)
     scaled = (values - values[training].mean(axis=0)) / (values[training].std(axis=0) + 1e-9)
     centred, seen, unseen = (
         ratings - ratings[training].mean(),
         scaled[training],
         scaled[development],
     )
-    gram = seen.T @ seen + np.diag(family_penalties(seen, families, centred[training]))
+    gram = seen.T @ seen + np.diag(
+        family_penalties(seen, feature_families(names), centred[training])
+    )
     moments = seen.T @ centred[training]
 
     def errors(columns: np.ndarray) -> np.ndarray:
