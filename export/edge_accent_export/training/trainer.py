@@ -22,7 +22,7 @@ from .selection import choose_head, fit_head
 from .survey import ALIGNED
 
 # Below these, recalibrating is as accurate or better: docs/how-many-ratings.md.
-FULL_MODEL_RESPONSES = 100
+FULL_MODEL_RESPONSES = 50
 FULL_MODEL_PARTICIPANTS = 20
 _FOLDS_NEED = {TRAIN: 8, DEVELOPMENT: 2}  # participants
 LEAST_SPEECH_S = 0.3
