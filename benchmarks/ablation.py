@@ -11,32 +11,38 @@ from edge_accent.scoring.scorer import MeasureSet
 from edge_accent_export.hearing import hear
 from edge_accent_export.recipe import assembly, shards
 from edge_accent_export.recipe.accent_labels import teacher_axes
-from edge_accent_export.recipe.calibration import Trials, cross_validated, fit_regressor, score_head
+from edge_accent_export.recipe.calibration import (
+    Trials,
+    cross_validated_scores,
+    fit_score,
+    fit_strength,
+    score_head,
+)
 from edge_accent_export.recipe.corpora import Clip
 from edge_accent_export.recipe.stages import STEPS, Stages
 
 from .archive import Archive
 from .tables import print_table
 
+GMMS, ACCENT = assembly.GMM_FEATURES, assembly.ACCENT_FEATURES
 DESIGNS = {
-    "GMM `ip` alone": [name for name in assembly.GMM_FEATURES if name.startswith("ip.")],
-    "the paper's GMMs, four classes": assembly.GMM_FEATURES,
-    "+ pace and clarity": assembly.GMM_FEATURES + assembly.PACE_FEATURES,
-    "+ per-phone statistics": assembly.GMM_FEATURES
-    + assembly.PACE_FEATURES
-    + assembly.ACCENT_FEATURES,
-    "the same without the GMMs": assembly.PACE_FEATURES + assembly.ACCENT_FEATURES,
+    "GMM `ip` alone": [name for name in GMMS if name.startswith("ip.")],
+    "the paper's GMMs, four classes": GMMS,
+    "+ per-phone statistics": GMMS + ACCENT,
+    "+ the correction for the line": assembly.SCORE_FEATURES,
+    "the same without the GMMs": [name for name in assembly.SCORE_FEATURES if name not in GMMS],
 }
 
 
 def design_row(trials: Trials, archive: Archive, features: np.ndarray, names: list[str]) -> list:
-    inputs = features[:, [trials.names.tolist().index(name) for name in names]]
-    predictions = (
-        fit_regressor(trials.columns(names), targets, trials.weights()).predict(inputs)
-        for targets in (trials.level, trials.strength)
-    )
-    unseen = cross_validated(trials, names, trials.level)
-    return [*archive.figures(*predictions), np.corrcoef(unseen, trials.level)[0, 1]]
+    def columns(chosen: list[str]) -> np.ndarray:
+        return features[:, [trials.names.tolist().index(name) for name in chosen]]
+
+    for_strength = assembly.STRENGTH_FEATURES if ACCENT[0] in names else names
+    scores = fit_score(trials, names).predict(columns(names))
+    strengths = fit_strength(trials, for_strength).predict(columns(for_strength))
+    unseen = cross_validated_scores(trials, names)
+    return [*archive.figures(scores, strengths), np.corrcoef(unseen, trials.level)[0, 1]]
 
 
 def teacher_row(stages: Stages, archive: Archive) -> list[str]:
@@ -55,7 +61,7 @@ def teacher_row(stages: Stages, archive: Archive) -> list[str]:
 
 def coverage_rows(trials: Trials, features: list[str]) -> list[list]:
     """The interval has eight parameters, fitted on these same cross-validated errors."""
-    scores = cross_validated(trials, features, trials.level).clip(1, 6)
+    scores = cross_validated_scores(trials, features)
     half = half_width(score_head(trials, features).arrays["spread"], scores, trials.speech_s)
     covered, rows = np.abs(scores - trials.level) <= half, []
     for low, high in (2, 4), (7, 13), (15, 30):

@@ -14,7 +14,7 @@ from .phones import NON_SPEECH, PHONES, SILENCE
 
 # Stray steps of music pass for speech, so a block is also judged as a whole.
 _FEWEST_SPEECH_STEPS = 4
-_MOST_NON_SPEECH_PER_SPEECH = 0.5
+_MOST_NON_SPEECH_PER_SPEECH = 0.07  # 98% of real speech stays under this
 
 
 @dataclass

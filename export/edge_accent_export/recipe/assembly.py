@@ -22,9 +22,9 @@ MIN_SPEECH_S = 2.0
 
 GMM_FEATURES = [f"{name}.posterior{level}" for name in CLASSES for level in LEVELS]
 ACCENT_FEATURES = [f"accent.{output}" for output in ACCENT_OUTPUTS]
-PACE_FEATURES = ["pace.brevity", "pace.phones_per_second", "pace.clarity"]
+SCORE_FEATURES = [*ACCENT_FEATURES, "pace.clarity", *GMM_FEATURES]
+STRENGTH_FEATURES = ["accent.foreign"]
 READING_FEATURES = ["read_pace.phones_per_second", "read_pace.clarity"]
-SCORE_FEATURES = ACCENT_FEATURES + PACE_FEATURES + GMM_FEATURES
 
 
 def fit_measures(stages: Stages) -> tuple[dict[str, Part], Trials, Trials]:
@@ -42,10 +42,8 @@ def fit_measures(stages: Stages) -> tuple[dict[str, Part], Trials, Trials]:
 def assemble(measures: dict[str, Part], free: Trials, prompted: Trials) -> Bundle:
     heads = {
         "score": score_head(free, SCORE_FEATURES),
-        "strength": strength_head(free, ACCENT_FEATURES + PACE_FEATURES),
-        "prompted_strength": strength_head(
-            prompted, ACCENT_FEATURES + PACE_FEATURES + READING_FEATURES
-        ),
+        "strength": strength_head(free, STRENGTH_FEATURES),
+        "prompted_strength": strength_head(prompted, STRENGTH_FEATURES + READING_FEATURES),
     }
     heads["strength"].settings["sounds"] = "accent.sound"
     provenance = {

@@ -20,8 +20,8 @@ from .stages import Stages
 
 COMPONENTS = 64
 LEVELS = (1, 2, 3, 4, 5, 6)
-ACCENT_OUTPUTS = ("foreign", "south_asian", "native_chance", "other_chance", "south_asian_chance")
-_PENALTY = 0.3
+ACCENT_OUTPUTS = ("foreign", "south_asian", "south_asian_chance")
+_PENALTY = 30
 _PRIOR_STEPS = 25  # how much typical speech a leg's cepstral normalisation starts from
 _FRAMES_PER_UBM = 250_000
 
@@ -31,7 +31,7 @@ class Evidence:
     """What was heard in each recording, and in each of their steps of speech."""
 
     clips: np.ndarray  # (recordings,) the first clip of each
-    targets: np.ndarray  # (recordings, ACCENT_OUTPUTS and strength)
+    targets: np.ndarray  # (recordings, 6): the two axes, the three groups, strength
     counts: np.ndarray  # (recordings, phones)
     sums: np.ndarray  # (recordings, phones, dimensions)
     clarity: np.ndarray  # (recordings, phones)
@@ -65,7 +65,7 @@ def accent_part(stages: Stages, evidence: Evidence) -> Part:
     """Per-phone statistics that predict the teacher's labels, and the breakdown by sound."""
     steps = evidence.counts.sum(axis=1)
     weights = stages.labels.groups[evidence.clips] @ (1, 1.5, 2.5) * steps / (steps + 200)
-    targets, strength = evidence.targets[:, :-1].clip(-3, 4), evidence.targets[:, -1]
+    targets, strength = evidence.targets[:, [0, 1, 4]].clip(-3, 4), evidence.targets[:, -1]
     mean, projection = fit_projection(evidence.counts, evidence.sums, targets, _PENALTY, weights)
     # Measuring from native speakers' mean makes a native sound zero.
     native = evidence.targets[:, 2] > 0.8

@@ -20,7 +20,7 @@ from .non_speech import NonSpeech
 from .phone_labels import phone_posteriors
 from .speakers import find_speakers, held_out
 
-STEPS = 10_000
+STEPS = 11_000
 FRAME_TARGETS = 48  # leading dimensions of each of the teacher's layers
 
 
