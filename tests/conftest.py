@@ -6,11 +6,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from threadpoolctl import threadpool_limits
 
 import edge_accent
 from edge_accent.bundle import EXAMPLE
 
 ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """As the command has, which here is called after numpy has started its threads."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

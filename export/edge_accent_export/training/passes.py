@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, Self, TypeVar
 
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge_accent.bundle import BUNDLED_MODEL, Bundle, read_bundle
@@ -104,7 +105,9 @@ def run_pass(
 
 
 def call(task: Callable[[], Outcome]) -> Outcome:
-    return task()
+    # How a product is split among threads changes its rounding, and so the model.
+    with threadpool_limits(1):
+        return task()
 
 
 def progress(title: str, total: int, unit: str) -> tqdm:
