@@ -67,8 +67,12 @@ def test_statistics_add_and_subtract(frames, ubm):
     np.testing.assert_allclose((both - second).squares, first.squares, atol=0.01)
 
 
-@pytest.mark.parametrize(("options", "tolerance"), [({"top": 16}, 0.002), ({}, 0.05)])
-def test_the_graphs_likelihoods_match_scikit_learn(frames, ubm, options, tolerance):
+@pytest.mark.parametrize(
+    ("components", "options", "tolerance"),
+    [(16, {}, 0.002), (72, {"top": 72}, 0.002), (72, {}, 0.05)],
+)
+def test_the_graphs_likelihoods_match_scikit_learn(frames, components, options, tolerance):
+    ubm = train_ubm(lambda: [frames[:3000]], components)
     groups = np.array_split(frames[:3000] + np.linspace(-0.1, 0.1, 3000)[:, None], 6)
     adapted = np.stack([ubm.adapted_means(ubm.statistics([group])) for group in groups])
     (found,) = Graph(likelihood_graph(ubm, adapted, **options))(frames[3000:])
