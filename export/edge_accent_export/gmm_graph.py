@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 TOP_COMPONENTS = 5
 _MOST_EXACT_COMPONENTS = 64  # up to here, computing them all is faster than picking the top ones
-_LARGEST_EXPONENT = np.float32(40)  # so that a product neither overflows nor turns denormal
+# Speech stays far inside these. They keep a product from turning denormal, or overflowing.
+_EXPONENT_LIMITS = np.float32(-40), np.float32(80)
 
 
 def likelihood_graph(ubm: "Gmm", adapted: np.ndarray, top: int = TOP_COMPONENTS) -> bytes:
@@ -52,4 +53,4 @@ def likelihood_graph(ubm: "Gmm", adapted: np.ndarray, top: int = TOP_COMPONENTS)
 
 
 def _exp(graph: GraphBuilder, exponents: str) -> str:
-    return graph.add("Exp", graph.add("Clip", exponents, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+    return graph.add("Exp", graph.add("Clip", exponents, *_EXPONENT_LIMITS))
