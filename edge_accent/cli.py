@@ -21,11 +21,8 @@ COMMANDS = {
     "erase": ("edge_accent.commands.erase", "remove one person from a results database"),
 }
 
-_EXTRAS = {
-    **dict.fromkeys(("sklearn", "skl2onnx", "onnx", "scipy", "matplotlib", "openpyxl"), "train"),
-    "pyaudio": "mic",
-    "distributed": "dask",
-}
+_TRAIN = ("matplotlib", "onnx", "openpyxl", "scipy", "skl2onnx", "sklearn", "threadpoolctl")
+_EXTRAS = dict.fromkeys(_TRAIN, "train") | {"pyaudio": "mic", "distributed": "dask"}
 
 
 def main(argv: list[str] | None = None) -> int:

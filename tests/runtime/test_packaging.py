@@ -1,15 +1,21 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 from hatchling.builders.wheel import WheelBuilder
 
+from edge_accent import cli
+
+ROOT = Path(__file__).parents[2]
+
 
 def test_the_wheel_scores_the_example_away_from_the_checkout(tmp_path):
-    builder = WheelBuilder(str(Path(__file__).parents[2]))
+    builder = WheelBuilder(str(ROOT))
     (wheel,) = builder.build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site := tmp_path / "site")
@@ -23,3 +29,20 @@ def test_the_wheel_scores_the_example_away_from_the_checkout(tmp_path):
     result = json.loads(output)
     assert result["status"] == "ok"
     assert Path(result["source"]).is_relative_to(site)
+
+
+def test_every_optional_import_names_its_extra(monkeypatch, capsys):
+    sources = [*ROOT.glob("edge_accent/**/*.py"), *ROOT.glob("export/**/*.py")]
+    code = "".join(path.read_text() for path in sources if "recipe" not in path.parts)
+    imported = set(
+        re.findall(r"^ *(?:import|from) (\w+)(?:[\w.]*$|[\w.]* (?:import|as) )", code, re.M)
+    )
+    core = {"_webrtcvad", "h11", "numpy", "onnxruntime", "soundfile", "soxr", "tqdm", "wsproto"}
+    optional = imported - sys.stdlib_module_names - core - {"edge_accent"}
+    assert "sklearn" in optional
+    for module in optional:
+        monkeypatch.setattr(
+            cli, "import_module", Mock(side_effect=ModuleNotFoundError(name=module))
+        )
+        assert cli.main(["train"]) == 2
+        assert "pip install" in capsys.readouterr().err
