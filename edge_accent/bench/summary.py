@@ -49,15 +49,17 @@ def as_text(summary: dict[str, Any]) -> str:
         return f"No trial held, with {rule}."
     first_score = f"{summary['first_score_s']:.1f} s" if summary["first_score_s"] else "none given"
     shares = ", ".join(f"{name} {share:.0%}" for name, share in summary["stage_shares"].items())
+    at_least = "at least " if all(trial["held"] for trial in summary["trials"]) else ""
     lines = [
-        f"One core holds {summary['max_legs']} legs, with {rule}.",
+        f"One core holds {at_least}{summary['max_legs']} legs, with {rule}.",
         f"Per leg:      {summary['cpu_percent_per_leg']:.3f}% of the core and "
         f"{summary['kib_per_leg']:.0f} KiB, above {summary['idle_mib']:.0f} MiB idle",
         f"First score:  {first_score}",
         f"Stages:       {shares}",
         f"Load:         {summary['load']}; {summary['speech_share']:.0%} of it was scored",
-        f"Profile:      {summary['profile'] or 'none fits; set limits.legs yourself'}",
     ]
+    if summary["searched"]:
+        lines.append(f"Profile:      {summary['profile'] or 'none fits; set limits.legs yourself'}")
     if summary["cores"] == 1:
         lines.append("The sender shared the only core, so real calls will leave more room.")
     if summary["openblas_coretype"]:

@@ -63,6 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
         trials,
         stage_costs(model, speech),
         int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) / 1024,
+        searched=not arguments.legs,
         model=model.id,
         load=str(arguments.audio or "synthetic speech"),
         cores=len(os.sched_getaffinity(0)),

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from edge_accent.bench.load import Load
+from edge_accent.bench.summary import as_text, summarise
 from edge_accent.bench.trials import Trial, _timings, search
 from edge_accent.cli import main
 
@@ -21,6 +22,16 @@ def test_the_search_closes_in_on_the_limit(limit):
     trials = list(search(trial_of, 2000))
     assert 0.92 * limit <= max((trial.legs for trial in trials if trial.held), default=0) <= limit
     assert len(trials) <= 12
+
+
+@pytest.mark.parametrize("searched", [False, True])
+def test_one_trial_is_not_taken_for_the_limit(searched):
+    trials = [Trial(10, 5, 60, 61, 0, 5, 9, 9, 3, 0.8, False)]
+    trials += [Trial(11, 99, 60, 61, 7, 5, 9, 9, 3, 0.8, False)] * searched
+    context = {"load": "", "cores": 2, "openblas_coretype": None}
+    text = as_text(summarise(trials, {}, 1000, searched=searched, **context))
+    assert ("holds 10 legs" if searched else "holds at least 10 legs") in text
+    assert ("none fits" in text) == searched
 
 
 def test_delay_counts_from_the_packet_that_completes_a_block():
