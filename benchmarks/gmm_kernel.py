@@ -27,14 +27,14 @@ Kernel = Callable[[np.ndarray], np.ndarray]  # (frames, 65) -> (frames, 7)
 
 def kernels(ubm: Gmm, adapted: np.ndarray) -> dict[str, Kernel]:
     ours, models = Graph(likelihood_graph(ubm, adapted)), as_scikit_learn(ubm, adapted)
-    coarse = Graph(likelihood_graph(ubm, adapted, top=1))
+    finer = Graph(likelihood_graph(ubm, adapted, top=8))
     convert = partial(to_onnx, X=models[0].means_[:1], target_opset=OPSET)
     graphs = [
         Graph(convert(m, options={"score_samples": True}).SerializeToString()) for m in models
     ]
     found: dict[str, Kernel] = {
         "edge-accent": lambda frames: ours(frames)[0],
-        "edge-accent, top 1 in place of 5": lambda frames: coarse(frames)[0],
+        "edge-accent, with 8 components in place of 4": lambda frames: finer(frames)[0],
         "scikit-learn": lambda frames: np.column_stack([m.score_samples(frames) for m in models]),
         "skl2onnx in onnxruntime": lambda frames: np.hstack([graph(frames)[2] for graph in graphs]),
     }
@@ -73,7 +73,7 @@ def main() -> None:
     print_table(["µs per frame", *(f"{n} frames" for n in SIZES), "mean error, nats"], rows)
 
     best, peak = min(costs["edge-accent"]), peak_flops()
-    flops = 2 * (130 * COMPONENTS + TOP_COMPONENTS * 7 * 65)
+    flops = 2 * (130 * COMPONENTS + TOP_COMPONENTS * 6 * 65)
     print(f"\n{min(costs['scikit-learn']) / best:.1f} times scikit-learn's best (target {TARGET})")
     print(f"{1e6 * flops / best / peak:.0%} of the matrix-product peak, {peak / 1e9:.0f} GFLOP/s")
 
