@@ -101,8 +101,10 @@ def wav2vec2(recordings: list[np.ndarray]) -> Run:
     from transformers import Wav2Vec2ForCTC
 
     torch.set_num_threads(1)
-    network = Wav2Vec2ForCTC.from_pretrained("facebook/wav2vec2-base-960h", dtype=torch.bfloat16)
+    # bfloat16 is the faster where the processor has it, and far slower where it is emulated.
+    dtype = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+    network = Wav2Vec2ForCTC.from_pretrained("facebook/wav2vec2-base-960h", dtype=dtype)
     wide = torch.from_numpy(soxr.resample(np.concatenate(recordings) / 32768, 8000, 16_000))
     # Five seconds at a time, since attention costs the square of the length.
-    pieces = wide.bfloat16().tensor_split(len(wide) // 80_000)
+    pieces = wide.to(dtype).tensor_split(len(wide) // 80_000)
     return torch.inference_mode()(lambda: [network(piece[None]).logits for piece in pieces])

@@ -23,7 +23,7 @@ def main() -> None:
         ("obvious build: 256 components, 10 ms", some, peers.obvious_build(some, 256, 1), 4),
         ("the same with our 64 components, 20 ms", some, peers.obvious_build(some, 64, 2), "-"),
         ("pocketsphinx phone decoder", few, peers.pocketsphinx_phones(few), 40),
-        ("wav2vec2-base, bfloat16", few, peers.wav2vec2(few), "-"),
+        ("wav2vec2-base", few, peers.wav2vec2(few), "-"),
     ]
     speeds = [sum(map(len, audio)) / 8000 / median_seconds(run, 2) for _, audio, run, _ in runs]
     rows = [
