@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
@@ -41,6 +42,20 @@ def _recordings_below(top: str) -> list[str]:
 
 def _is_recording(name: str) -> bool:
     return not name.startswith(".") and Path(name).suffix.lower() in _SUFFIXES
+
+
+@contextmanager
+def read_recording(path: str, raw: RawFormat | None = None) -> Iterator[Recording]:
+    """The samples of anything that can be scored, a capture included."""
+    with open_source(path) as file:
+        if pcap.is_capture(file.peek(4)):
+            from .feeds.pcap.tapes import open_capture
+
+            opened = open_capture(file, path)
+        else:
+            opened = open_recording(file, path, raw)
+        with opened as recording:
+            yield recording
 
 
 def score_recordings(

@@ -27,7 +27,7 @@ class Encoding:
     dtype: np.dtype
     table: np.ndarray | None = None  # the sample for each byte of an 8-bit encoding
 
-    def decode(self, data: bytes | bytearray) -> np.ndarray:
+    def decode(self, data: bytes | bytearray | memoryview) -> np.ndarray:
         """The whole samples in `data`, as a new int16 array."""
         codes = np.frombuffer(data, self.dtype, len(data) // self.dtype.itemsize)
         return codes.astype(np.int16) if self.table is None else self.table.take(codes)

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from ..audio.encodings import ULAW
-from ..audio.files import open_recording, open_source
 from ..audio.resampling import RATE, Resampler
 from ..bench import summary
 from ..bench.stages import stage_costs
@@ -19,6 +18,7 @@ from ..bench.trials import run_trial, search
 from ..bundle import EXAMPLE
 from ..errors import AudioError, EdgeAccentError
 from ..model import Model
+from ..recordings import read_recording
 from ..service.settings import Limits
 
 _LONGEST_LOAD_S = 60
@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _read_speech(path: Path, model: Model) -> bytes:
     """The start of the first channel, as mu-law."""
     samples = np.empty(0, np.int16)
-    with open_source(path) as file, open_recording(file, str(path)) as recording:
+    with read_recording(str(path)) as recording:
         resampler = Resampler(recording.rate)
         for piece in recording.pieces:
             samples = np.concatenate((samples, resampler.convert(piece[:, 0])))

@@ -22,7 +22,7 @@ from ..rating.survey import survey, survey_order
 from ..recordings import find_recordings
 from ..service.addresses import Address, parse_address, peer_name
 from ..service.settings import SHORTEST_TOKEN
-from .recording_options import add_agent_arguments, add_raw_arguments, raw_format
+from .recording_options import add_agent_arguments, add_raw_arguments, raw_format, raw_options
 
 _ITEMS_BEFORE_OPENING = 60  # enough to hold the range that the first ratings should cover
 
@@ -68,7 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
             server.shutdown()
         _say(f"Ratings saved: {sum(map(len, ledger.ratings.values())):,}")
         if ledger.ratings:
-            _say(f"Next: edge-accent train {shlex.quote(str(ledger.path))} --out site.accent")
+            options = str(ledger.path), "--out", "site.accent", *raw_options(raw)
+            _say(f"Next: edge-accent train {shlex.join(options)}")
     return 0
 
 

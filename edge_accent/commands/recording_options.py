@@ -1,4 +1,4 @@
-"""The options that `score` and `rate` share."""
+"""The options that the commands which read recordings share."""
 
 import argparse
 
@@ -17,6 +17,12 @@ def raw_format(arguments: argparse.Namespace) -> RawFormat:
     if arguments.encoding and arguments.encoding.lower() != "gsm":
         encoding_named(arguments.encoding)
     return RawFormat(arguments.encoding, arguments.rate, arguments.channels)
+
+
+def raw_options(raw: RawFormat) -> list[str]:
+    """What to type to get `raw` again."""
+    usual = vars(RawFormat())
+    return [f"--{key}={value}" for key, value in vars(raw).items() if value != usual[key]]
 
 
 def add_agent_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from ..audio.files import RawFormat, Recording, open_recording, open_source
+from ..audio.files import RawFormat, Recording
 from ..audio.resampling import RATE, Resampler, to_int16
 from ..errors import AudioError
+from ..recordings import read_recording
 from ..results import Origin
 from ..scoring.blocks import MARGIN, STEPS_PER_SECOND
 from ..scoring.engine import Engine
@@ -37,7 +38,7 @@ class Excerpt:
 
 def find_excerpts(engine: Engine, path: str, raw: RawFormat) -> dict[int, Excerpt | None]:
     """For each channel that is no copy of the first: its excerpt, if it has enough speech."""
-    with open_source(path) as file, open_recording(file, path, raw) as recording:
+    with read_recording(path, raw) as recording:
         searches = [_Search(engine, path) for _ in range(recording.channels)]
         copies = set(range(1, recording.channels))
         for piece in _seconds(recording):
@@ -58,7 +59,7 @@ def find_excerpts(engine: Engine, path: str, raw: RawFormat) -> dict[int, Excerp
 def excerpt_wav(excerpt: Excerpt, raw: RawFormat) -> bytes:
     """The telephone band that the model hears, at an even loudness."""
     kept, position = [], 0
-    with open_source(excerpt.path) as file, open_recording(file, excerpt.path, raw) as recording:
+    with read_recording(excerpt.path, raw) as recording:
         spans = np.rint(np.array(excerpt.spans) * recording.rate).astype(int).tolist()
         for piece in _seconds(recording) if excerpt.channel < recording.channels else ():
             kept += [

@@ -46,11 +46,13 @@ def _items(
     file = str(Path(path).resolve())
     if not file.isprintable():
         raise AudioError("its name cannot be written in a table; rename it")
-    if Path(path).suffix.lower() in pcap.SUFFIXES:
-        raise AudioError("a packet capture is not a recording that `train` can use")
     excerpts = find_excerpts(model.engine(), path, raw)
     channels = set(excerpts)
-    if len(channels) > 1:
+    if len(channels) > 1 and Path(path).suffix.lower() in pcap.SUFFIXES:
+        # Either side may send first, so a stream's number does not say whose it is.
+        if label.agents:
+            raise AudioError("no stream is known to be the agent's; filter the capture to that one")
+    elif len(channels) > 1:
         channels = label.stated_channels(agent_channel) or channels
     if missing := channels - set(excerpts):
         raise AudioError(f"there is no channel {min(missing)} of its own; they count from 0")

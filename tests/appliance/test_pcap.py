@@ -1,14 +1,24 @@
 import io
+import json
 import random
 import struct
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
+import soxr
 import wire
 
 from edge_accent import AudioError
 from edge_accent.audio.encodings import ULAW
+from edge_accent.audio.files import RawFormat
+from edge_accent.cli import main
 from edge_accent.feeds.pcap import is_capture, replay
+from edge_accent.history.naming import Label
+from edge_accent.rating.excerpts import excerpt_wav
+from edge_accent.rating.survey import survey
+from edge_accent.recordings import read_recording
 
 SIPP_CAPTURE = Path("/usr/share/sip-tester/g711a.pcap")
 
@@ -143,6 +153,52 @@ def test_a_capture_without_audio_names_the_cause(model, ulaw):
     for cause, capture in captures.items():
         with pytest.raises(AudioError, match=cause):
             results(model, capture)
+
+
+@pytest.fixture
+def call(tmp_path, ulaw):
+    """A whole side, a shorter one at 16 kHz that starts later, and one that cannot be decoded."""
+    wide = soxr.resample(ULAW.decode(ulaw[:48_000]), 8000, 16_000).astype(">i2").tobytes()
+    capture = over_ethernet(
+        media(wire.rtp_packets(ulaw, kind=18), 7004),
+        media(wire.rtp_packets(ulaw), 7000, at=1),
+        media(wire.rtp_packets(wide, size=640, kind=118), 7002, at=2),
+    )
+    (tmp_path / "call.pcap").write_bytes(capture)
+    return str(tmp_path / "call.pcap")
+
+
+def test_as_a_recording_each_stream_with_audio_is_a_channel(call, ulaw):
+    with read_recording(call) as recording:
+        first, second = np.concatenate(list(recording.pieces)).T
+    np.testing.assert_array_equal(first, ULAW.decode(ulaw))
+    assert np.corrcoef(second[:46_000], first[:46_000])[0, 1] > 0.99
+    assert not second[48_000:].any()
+
+
+@pytest.mark.parametrize(("streams", "kind", "cause"), [(65, 0, "over 64"), (1, 18, "g729")])
+def test_a_capture_that_makes_no_recording_names_the_cause(tmp_path, ulaw, streams, kind, cause):
+    packets, path = wire.rtp_packets(ulaw[:3200], kind=kind), tmp_path / "calls.pcap"
+    path.write_bytes(over_ethernet(*(media(packets, 7000 + 2 * n) for n in range(streams))))
+    with pytest.raises(AudioError, match=cause), read_recording(str(path)):
+        pass
+
+
+def test_a_captures_streams_are_rated_but_never_guessed_to_be_the_agents(model, call, ulaw, capsys):
+    (items,) = survey(model, [call], RawFormat(), {}, None)
+    assert [item.excerpt.channel for item in items] == [0, 1]
+    played, _ = soundfile.read(io.BytesIO(excerpt_wav(items[0].excerpt, RawFormat())))
+    assert np.corrcoef(played, ULAW.decode(ulaw))[0, 1] > 0.999
+    assert list(survey(model, [call], RawFormat(), {call: Label({None: "agent-017"})}, 0)) == [[]]
+    assert "no stream is known to be the agent's" in capsys.readouterr().err
+
+
+def test_a_rated_stream_is_evaluated_as_it_is_scored(call, file_score, tmp_path, capsys):
+    (table := tmp_path / "ratings.csv").write_text(
+        "audio,rating,channel\ncall.pcap,2,0\ncall.pcap,3,1\n"
+    )
+    assert main(["evaluate", str(table), "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["responses"][0]["score"] == file_score
 
 
 @pytest.mark.skipif(not SIPP_CAPTURE.exists(), reason="needs the captures of Debian's sip-tester")

@@ -80,8 +80,6 @@ def test_what_cannot_be_rated_is_named_with_its_cause(tmp_path, model, capsys):
     (tmp_path / "text.wav").write_text("no audio here")
     assert items_of(model, tmp_path / "text.wav") == []
     assert items_of(model, write(tmp_path / "silence.wav", np.zeros(80_000))) == []
-    assert items_of(model, tmp_path / "call.pcap") == []
-    unreadable, silent, capture = capsys.readouterr().err.splitlines()
+    unreadable, silent = capsys.readouterr().err.splitlines()
     assert "text.wav: not readable" in unreadable
     assert "silence.wav: too little speech" in silent
-    assert "packet capture" in capture

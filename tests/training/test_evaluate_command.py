@@ -4,7 +4,9 @@ import shutil
 import pytest
 
 from edge_accent import Model
+from edge_accent.audio.files import RawFormat
 from edge_accent.cli import main
+from edge_accent.commands.recording_options import raw_options
 from edge_accent_export.evaluation import experiments
 
 
@@ -95,3 +97,15 @@ def test_the_papers_experiments_run_on_any_table(edited, evaluate, tmp_path, mon
     assert set(found["by_sex"]) == {"ap", "vp", "cp", "ip"}
     assert found["test_r"]["our final model"]["value"] > 0.5
     assert (tmp_path / "r.html").read_text().count("<img") == 5
+
+
+def test_recordings_without_a_header_are_read_with_the_options_that_rate_suggests(
+    tmp_path, model, speech, capsys
+):
+    speech.astype(">i2").tofile(tmp_path / "call.raw")
+    (table := tmp_path / "ratings.csv").write_text("audio,rating\ncall.raw,3\n")
+    assert main(["evaluate", str(table)]) == 2
+    assert "give --encoding" in capsys.readouterr().err
+    assert main(["evaluate", str(table), "--format", "json", *raw_options(RawFormat("s16be"))]) == 0
+    (response,) = json.loads(capsys.readouterr().out)["responses"]
+    assert response["score"] == model.score_array(speech).score

@@ -28,6 +28,6 @@ def replay(file: BinaryIO, source: str, engine: "Engine") -> Iterator["Result"]:
 
     Raises AudioError if the capture holds no RTP. One that breaks off counts as far as it goes.
     """
-    from .calls import Replay
+    from .calls import score_capture
 
-    return Replay(source, engine).results(file)
+    return score_capture(file, source, engine)

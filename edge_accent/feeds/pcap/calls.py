@@ -1,6 +1,6 @@
 """Finds the RTP streams in a capture, and plays each into a leg on the capture's own clock."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO
@@ -34,9 +34,20 @@ class _Stream:
     ended: bool = False  # by a BYE; packets that were on their way still count
 
 
+def score_capture(file: BinaryIO, source: str, engine: Engine) -> Iterator[Result]:
+    def own(results: list[Result]) -> list[Result]:
+        # The engine may be finishing another file's legs too.
+        return [result for result in results if result.source == source]
+
+    for _ in Replay(source, engine.open).play(file):
+        if len(engine.queue) >= BATCH:
+            yield from own(engine.drain(leave=BATCH - 1))
+    yield from own(engine.drain())
+
+
 class Replay:
-    def __init__(self, source: str, engine: Engine) -> None:
-        self._source, self._engine = source, engine
+    def __init__(self, source: str, open_leg: Callable[[Origin], Leg]) -> None:
+        self._source, self._open = source, open_leg
         self._dissector, self._signalling = Dissector(), Signalling()
         self._streams: dict[Flow, _Stream] = {}
         self._calls: dict[str, set[Flow]] = {}
@@ -44,29 +55,24 @@ class Replay:
         self._now = self._swept_at = 0.0
         self._found = False
 
-    def results(self, file: BinaryIO) -> Iterator[Result]:
-        engine, damage = self._engine, None
+    def play(self, file: BinaryIO) -> Iterator[None]:
+        """Pauses after each frame, so that the caller can work off what the legs were fed."""
+        damage = None
         try:
             for time, link, frame in read_frames(file):
                 if abs(time - self._swept_at) >= 1:
                     self._sweep(time)
                 self._now = time
                 self._take(link, frame)
-                if len(engine.queue) >= BATCH:
-                    yield from self._own(engine.drain(leave=BATCH - 1))
+                yield
         except AudioError as error:
             damage = error
         for flow, stream in list(self._streams.items()):
             if damage and stream.rtp.leg:
                 stream.rtp.leg.origin.detail = str(damage)
             self._close(flow)
-        yield from self._own(engine.drain())
         if not self._found:
             raise damage or AudioError(f"the capture holds no RTP audio{self._likely_cause()}")
-
-    def _own(self, results: list[Result]) -> list[Result]:
-        # The engine may be finishing another file's legs too.
-        return [result for result in results if result.source == self._source]
 
     def _take(self, link: int, frame: bytes) -> None:
         segment = self._dissector.segment(link, frame)
@@ -120,7 +126,7 @@ class Replay:
         self._found = True
         sender, receiver = (peer_name((host_of(address), port)) for address, port in flow)
         call = self._streams[flow].call or str(flow[1][1])
-        return self._engine.open(Origin(self._source, call, sender, detail=f"sent to {receiver}"))
+        return self._open(Origin(self._source, call, sender, detail=f"sent to {receiver}"))
 
     def _signal(self, message: bytes) -> None:
         call, ended = self._signalling.take(message) or ("", False)

@@ -6,6 +6,7 @@ import os
 import sys
 from pathlib import Path
 
+from edge_accent.commands.recording_options import add_raw_arguments, raw_format
 from edge_accent.errors import EdgeAccentError
 from edge_accent.parallel import add_worker_arguments
 from edge_accent.tables.sheets import TableError
@@ -24,16 +25,17 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default 0")
     parser.add_argument("--format", choices=("text", "json"), default="text")
     add_worker_arguments(parser)
+    add_raw_arguments(parser)
 
 
 def load_table(arguments: argparse.Namespace) -> Table:
     """The table, once every row and recording has been found usable."""
-    scale = arguments.scale
+    scale, raw = arguments.scale, raw_format(arguments)
     if scale and not -math.inf < scale[0] < scale[1] < math.inf:
         raise EdgeAccentError("--scale takes the lowest rating and then the highest")
     table = read_table(arguments.ratings, arguments.keep_zero, scale)
-    for response in table.responses if arguments.no_prompt else ():
-        response.prompt = None
+    for response in table.responses:
+        response.raw, response.prompt = raw, None if arguments.no_prompt else response.prompt
     try:
         check_responses(table.responses)
     except TableError as error:

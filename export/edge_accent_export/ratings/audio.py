@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_accent.audio.files import Recording, open_recording, open_source
+from edge_accent.audio.files import Recording
 from edge_accent.errors import AudioError, EdgeAccentError
+from edge_accent.recordings import read_recording
 
 from .table import Response, refuse
 
@@ -20,7 +21,7 @@ _FINGERPRINT_BYTES = 1 << 18
 def open_response(response: Response) -> Iterator[tuple[Iterator[np.ndarray], int]]:
     """The pieces of the response's channel, and their sample rate."""
     try:
-        with _open(response) as recording:
+        with read_recording(response.audio, response.raw) as recording:
             channel = response.channel or 0
             yield (piece[:, channel] for piece in _readable(recording)), recording.rate
     except AudioError as error:
@@ -32,7 +33,7 @@ def check_responses(responses: Sequence[Response]) -> None:
     problems = []
     for response in sorted(responses, key=lambda response: response.row):
         try:
-            with _open(response) as recording:
+            with read_recording(response.audio, response.raw) as recording:
                 response.channel = _rated_channel(recording, response.channel)
             if response.prompt:
                 from edge_accent.scoring.prompt.reading import Reading
@@ -57,12 +58,6 @@ def fingerprints(response: Response) -> tuple[int, int]:
 
 def _digest(content: bytes) -> int:
     return int.from_bytes(hashlib.sha256(content).digest()[:7])
-
-
-@contextmanager
-def _open(response: Response) -> Iterator[Recording]:
-    with open_source(response.audio) as file, open_recording(file, response.audio) as recording:
-        yield recording
 
 
 def _readable(recording: Recording) -> Iterator[np.ndarray]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from edge_accent.audio.files import RawFormat
 from edge_accent.tables.cells import folded, parse_channel, parse_number
 from edge_accent.tables.files import AudioFinder
 from edge_accent.tables.sheets import Row, TableError, read_rows
@@ -47,6 +48,7 @@ class Response:
     prompt: str | None = None
     split: str | None = None
     sex: str | None = None
+    raw: RawFormat | None = None  # how to read it, if it has no header
     ratings: dict[str | int, float] = field(default_factory=dict)  # by rater, or by row if unnamed
 
     @property
