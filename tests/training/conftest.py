@@ -1,6 +1,7 @@
 """A small site whose speakers are one synthetic voice, played faster the higher its rating."""
 
 import csv
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import soxr
 
 from edge_accent.bundle import EXAMPLE
 from edge_accent.cli import main
+from edge_accent_export.training import cross_fitting
 
 PARTICIPANTS = 32
 
@@ -43,7 +45,9 @@ def site(tmp_path_factory, speech, prompt):
 def train_in_full():
     def train(table, out, *more):
         options = ["--method", "full", "--components", "8", *more]
-        assert main(["train", str(table), "--out", str(out), *options]) == 0
+        # Small as this site is, every measure is to be tried on it.
+        with patch.object(cross_fitting, "RESPONSES_FOR_EVERY_MEASURE", 0):
+            assert main(["train", str(table), "--out", str(out), *options]) == 0
         return out
 
     return train

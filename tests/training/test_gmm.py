@@ -5,6 +5,8 @@ from sklearn.mixture import GaussianMixture
 from edge_accent.scoring.graphs import Graph
 from edge_accent_export.gmm import Gmm, maximise, train_ubm
 from edge_accent_export.gmm_graph import likelihood_graph
+from edge_accent_export.training.measures import gmm_parts
+from edge_accent_export.training.survey import Cell, Survey
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +80,19 @@ def test_the_graphs_likelihoods_match_scikit_learn(frames, components, options, 
     (found,) = Graph(likelihood_graph(ubm, adapted, **options))(frames[3000:])
     expected = [oracle(ubm, means).score_samples(frames[3000:]) for means in (ubm.means, *adapted)]
     assert np.abs(found - np.transpose(expected)).mean() < tolerance
+
+
+def test_a_voice_left_out_of_the_folds_is_measured_like_a_new_one():
+    random, key = np.random.default_rng(0), ("ap", 8)
+    voices = random.normal(0, 0.3, (48, 1, 65)) + random.normal(0, 1, (48, 300, 65))
+    known, new = np.split(voices.astype(np.float32), 2)
+    ubm, survey = train_ubm(lambda: known, 8), Survey({})
+    for index, voice in enumerate(known):
+        survey.cells[Cell(index, group=index % 2)][key] = ubm.statistics([voice])
+    (part,) = gmm_parts(survey, {key: ubm}, folds=range(12)).values()
+
+    def background_likelihoods(voices):
+        return np.array([Graph(part.graph)(voice)[0][:, 0].mean() for voice in voices])
+
+    left_out, unheard = background_likelihoods(known[12:]), background_likelihoods(new)
+    assert abs(left_out.mean() - unheard.mean()) < unheard.std()

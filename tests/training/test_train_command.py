@@ -16,6 +16,7 @@ from edge_accent_export.ratings.table import read_table
 from edge_accent_export.training.cross_fitting import cross_fit
 from edge_accent_export.training.options import Options
 from edge_accent_export.training.passes import BaseModel
+from edge_accent_export.training.survey import LIVE
 
 
 def person(row):
@@ -108,6 +109,8 @@ def test_features_owe_nothing_to_their_own_participants_ratings(site):
         axis=1
     )
     assert changed.tolist() == (~development).tolist()
+    few = {first.parts[name.partition(".")[0]].kind for name in first.candidates(LIVE)}
+    assert few == {"phone_statistics", "phone_variation", "pace"}
 
 
 def test_few_ratings_recalibrate_the_bundled_model_and_say_so(

@@ -29,6 +29,9 @@ FEWEST_READINGS_PER_FOLD = 5
 # A call is far longer than what raters hear. Raw likelihoods move by up to two standard deviations
 # as the cepstral normalisation settles, and a call's pauses are mostly the other party's turns.
 _DRIFTING = ("likelihood", "margin", "iw_")
+# With few ratings the weaker measures add only noise: docs/how-many-ratings.md.
+RESPONSES_FOR_EVERY_MEASURE = 100
+_STRONG_KINDS = ("phone_statistics", "phone_variation", "pace", "fluency")
 
 
 @dataclass
@@ -48,10 +51,12 @@ class CrossFit:
     def candidates(self, view: bool) -> list[str]:
         """The features that a head may use with a prompt, or without."""
         barred = ("brevity",) if view else ("brevity", *_DRIFTING)
+        plenty = len(self.ratings) >= RESPONSES_FOR_EVERY_MEASURE
         return [
             f"{part}.{feature}"
             for part, _, feature in (name.partition(".") for name in self.final.names)
             if (view or not self.parts[part].settings.get("aligned"))
+            and (plenty or self.parts[part].kind in _STRONG_KINDS)
             and not feature.startswith(barred)
         ]
 

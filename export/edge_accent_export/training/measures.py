@@ -7,7 +7,7 @@ import numpy as np
 from edge_accent.bundle import Part
 from edge_accent.scoring.measures.durations import HISTOGRAM_SHAPE
 
-from ..gmm import VARIANCE_FLOOR, Gmm, Statistics, class_gmm_part
+from ..gmm import VARIANCE_FLOOR, Gmm, Statistics, class_gmm_part, maximise
 from ..gmm_graph import likelihood_graph
 from .backgrounds import Backgrounds
 from .survey import LIVE, Cell, Survey
@@ -46,7 +46,10 @@ def gmm_parts(
         return found or backgrounds[key].statistics([])
 
     parts = {}
-    for key, ubm in backgrounds.items():
+    for key in backgrounds:
+        # One more EM step, on these folds alone. A background fits the voices that it has heard
+        # so much better that a new voice's features would lie several deviations from theirs.
+        ubm = maximise(statistics(key, groups))
         if by_sex:
             models = []
             for other_sex in reversed(SEXES):  # speakers of no stated sex count for both
