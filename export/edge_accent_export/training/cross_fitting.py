@@ -29,7 +29,7 @@ FEWEST_READINGS_PER_FOLD = 5
 # A call is far longer than what raters hear. Raw likelihoods move by up to two standard deviations
 # as the cepstral normalisation settles, and a call's pauses are mostly the other party's turns.
 _DRIFTING = ("likelihood", "margin", "iw_")
-# With few ratings the weaker measures add only noise: docs/how-many-ratings.md.
+# With few ratings the weaker measures add more noise than evidence.
 RESPONSES_FOR_EVERY_MEASURE = 100
 _STRONG_KINDS = ("phone_statistics", "phone_variation", "pace", "fluency")
 
