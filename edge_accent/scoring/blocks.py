@@ -80,7 +80,8 @@ class BlockCutter:
     def _decode(self, last: bool = False) -> None:
         fresh = self._encoding.decode(self._encoded)
         width = self._encoding.dtype.itemsize
-        del self._encoded[: len(fresh) * width]
+        # A new buffer: the old one cannot be resized while a profiler holds the decoder's frame.
+        self._encoded = self._encoded[len(fresh) * width :]
         self._seconds += len(fresh) / self._rate
         if self._resampler:
             fresh = self._resampler.convert(fresh, last)

@@ -91,3 +91,14 @@ def test_scoring_is_light_and_leaves_no_trace(tmp_path):
     assert seen["sockets"] == []
     assert not {"sklearn", "torch", "scipy", "onnx", "edge_accent_export"} & set(seen["modules"])
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_profiler_that_keeps_frames_does_not_disturb_scoring(model, speech):
+    """As Dask's does. A frame that is kept may hold a view of a leg's buffer."""
+    frames = []
+    sys.setprofile(lambda frame, *_: frames.append(frame))
+    try:
+        result = model.score_array(speech)
+    finally:
+        sys.setprofile(None)
+    assert result == model.score_array(speech)
