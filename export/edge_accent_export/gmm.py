@@ -40,17 +40,16 @@ class Gmm:
     means: np.ndarray  # (components, features)
     variances: np.ndarray  # (components, features)
 
-    def linear_form(self) -> tuple[np.ndarray, np.ndarray]:
-        """A matrix and a bias that take [x, x * x] to each component's weighted log density."""
-        matrix = np.hstack((self.means / self.variances, -0.5 / self.variances)).T
+    def density_matrix(self) -> np.ndarray:
+        """Takes [1, x, x * x] to each component's weighted log density."""
         normalisers = np.log(2 * np.pi * self.variances) + self.means**2 / self.variances
-        return matrix, np.log(self.weights) - 0.5 * normalisers.sum(axis=1)
+        bias = np.log(self.weights) - 0.5 * normalisers.sum(axis=1)
+        return np.vstack((bias, (self.means / self.variances).T, -0.5 / self.variances.T))
 
     def statistics(self, pieces: Iterable[np.ndarray]) -> Statistics:
         """Accumulate over arrays of (frames, features), in memory that does not grow with them."""
-        matrix, bias = self.linear_form()
         # Components run down the rows, along which numpy reduces fastest.
-        affine, width = np.vstack((bias, matrix)).T.astype(np.float32), self.means.shape[1]
+        affine, width = self.density_matrix().T.astype(np.float32), self.means.shape[1]
         moments = np.zeros(affine.shape)
         buffer = np.ones((_FRAMES_PER_CHUNK, 1 + 2 * width), np.float32)
         for piece in pieces:

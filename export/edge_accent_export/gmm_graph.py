@@ -24,8 +24,8 @@ def likelihood_graph(ubm: "Gmm", adapted: np.ndarray, top: int = TOP_COMPONENTS)
     """
     groups, components, features = adapted.shape
     graph = GraphBuilder(["frames", features])
-    # A last feature of 1 lets each product take its constant term along.
-    frames = graph.add("Pad", graph.input, np.array([0, 0, 0, 1]), np.float32(1))
+    # A first feature of 1 lets each product take its constant term along.
+    frames = graph.add("Pad", graph.input, np.array([0, 1, 0, 0]), np.float32(1))
     powers = graph.add("Concat", frames, graph.add("Mul", graph.input, graph.input), axis=1)
     if components <= _MOST_EXACT_COMPONENTS:
         sums, peak = _sum_all(graph, frames, powers, ubm, adapted)
@@ -41,7 +41,7 @@ def _sum_all(
 ) -> tuple[str, str]:
     """Each model's likelihood over the best component's, and that component's log density."""
     add, slopes = graph.add, _slopes(ubm, np.concatenate((ubm.means[None], adapted)))
-    densities = add("MatMul", powers, _density_matrix(ubm))
+    densities = add("MatMul", powers, ubm.density_matrix())
     peak = add("ReduceMax", densities, np.array([1]))
     shifts = add("MatMul", frames, np.concatenate(slopes).T)
     ratios = add("Reshape", _exp(graph, shifts), np.array([-1, *slopes.shape[:2]]))
@@ -55,8 +55,8 @@ def _sum_best(
     """The same from the best of each of `top` hands, which unlike the top few needs no sorting."""
     add, hands = graph.add, _deal(ubm, top)
     order, (groups, _, features) = hands.ravel(), adapted.shape
-    matrix = _density_matrix(ubm)[:, order]
-    matrix[features, order < 0] = _NEVER
+    matrix = ubm.density_matrix()[:, order]
+    matrix[0, order < 0] = _NEVER
     densities = add("MatMul", powers, matrix)
     by_hand = add("Reshape", densities, np.array([-1, *hands.shape]))
     chosen = add("Add", add("ArgMax", by_hand, axis=2, keepdims=0), hands.shape[1] * np.arange(top))
@@ -76,11 +76,11 @@ def _sum_best(
 
 def _deal(ubm: "Gmm", count: int) -> np.ndarray:
     """(count, size) components, or -1 for a blank. Those that overlap go to different hands."""
-    matrix, bias = ubm.linear_form()
-    expected = np.hstack((ubm.means, ubm.means**2 + ubm.variances)) @ matrix + bias
+    powers = np.column_stack((np.ones_like(ubm.weights), ubm.means, ubm.means**2 + ubm.variances))
+    expected = powers @ ubm.density_matrix()
     overlap = ubm.weights[:, None] * np.exp((expected - expected.max(axis=1, keepdims=True)) / 2)
     overlap += overlap.T
-    size = -(-len(bias) // count)
+    size = -(-len(ubm.weights) // count)
     hands: list[list[int]] = [[] for _ in range(count)]
     for component in np.argsort(-ubm.weights):
         with_room = [hand for hand in hands if len(hand) < size]
@@ -89,16 +89,10 @@ def _deal(ubm: "Gmm", count: int) -> np.ndarray:
     return np.array([hand + [-1] * (size - len(hand)) for hand in hands])
 
 
-def _density_matrix(ubm: "Gmm") -> np.ndarray:
-    """Takes [x, 1, x * x] to each component's weighted log density."""
-    matrix, bias = ubm.linear_form()
-    return np.insert(matrix, len(matrix) // 2, bias, axis=0)
-
-
 def _slopes(ubm: "Gmm", means: np.ndarray) -> np.ndarray:
-    """(models, components, features + 1): takes [x, 1] to what `means` add to each log density."""
+    """(models, components, features + 1): takes [1, x] to what `means` add to each log density."""
     slopes = (means - ubm.means) / ubm.variances
-    return np.dstack((slopes, -0.5 * (slopes * (means + ubm.means)).sum(axis=2)))
+    return np.dstack((-0.5 * (slopes * (means + ubm.means)).sum(axis=2), slopes))
 
 
 def _exp(graph: GraphBuilder, exponents: str) -> str:

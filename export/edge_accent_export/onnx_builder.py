@@ -24,15 +24,10 @@ class GraphBuilder:
 
     def add(self, operator: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
         """Append a node. Arrays among its inputs become constants."""
-        return self.add_many(operator, 1, *inputs, **attributes)[0]
-
-    def add_many(
-        self, operator: str, outputs: int, *inputs: str | np.ndarray | np.generic, **attributes: Any
-    ) -> list[str]:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        results = [f"{operator}_{len(self._nodes)}_{index}" for index in range(outputs)]
-        self._nodes.append(helper.make_node(operator, names, results, **attributes))
-        return results
+        result = f"{operator}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
 
     def serialise(self, outputs: dict[str, Shape]) -> bytes:
         declared = [

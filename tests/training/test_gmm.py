@@ -71,7 +71,13 @@ def test_statistics_add_and_subtract(frames, ubm):
 
 @pytest.mark.parametrize(
     ("components", "options", "tolerance"),
-    [(16, {}, 0.002), (72, {"top": 72}, 0.002), (70, {"top": 64}, 0.002), (72, {}, 0.1)],
+    [
+        (16, {}, 0.002),
+        (72, {"top": 72}, 0.002),
+        (70, {"top": 64}, 0.002),
+        (72, {"top": 8}, 0.05),
+        (72, {}, 0.1),
+    ],
 )
 def test_the_graphs_likelihoods_match_scikit_learn(frames, components, options, tolerance):
     ubm = train_ubm(lambda: [frames[:3000]], components)
