@@ -48,6 +48,7 @@ class Trials:
     corpora: Path
     agents: np.ndarray  # indices into the archive
     random: np.random.Generator
+    songs: Path | None = None
 
     def __post_init__(self) -> None:
         self.readings = [levelled(recording) for recording in self.archive.recordings]
@@ -221,6 +222,23 @@ def languages(trials: Trials) -> Iterator[Row]:
     yield "South Asian readers of English scored", f"{scored} of {len(readers)}"
 
 
+def singing(trials: Trials) -> Iterator[Row]:
+    if trials.songs is None:
+        return
+    songs = [levelled(read_sound(path)) for path in sorted(trials.songs.iterdir())]
+    scored = sum(any(r.score for r in trials.score(telephone(song))) for song in songs)
+    yield "Real songs given a score", f"{scored} of {len(songs)}"
+
+    def on_hold(reader: int) -> np.ndarray:
+        halves, song = np.array_split(trials.readings[reader], 2), songs[reader % len(songs)]
+        first, hold, last = one_after_another((halves[0], song[30 * RATE : 90 * RATE], halves[1]))
+        return np.array((first + last, hold))
+
+    yield "A minute of a song in mid-call", trials.change(on_hold)
+    extra = sum(len(trials.score(telephone(on_hold(r).sum(axis=0)))) > 1 for r in trials.agents)
+    yield "The same: calls with a second voice", f"{extra} of {len(trials.agents)}"
+
+
 def lines(trials: Trials) -> Iterator[Row]:
     def misled(spoil: Callable[[np.ndarray], np.ndarray], loss: float | None = None) -> str:
         count = 0
@@ -272,6 +290,7 @@ CASES = (
     languages,
     lines,
     silence_suppression,
+    singing,
 )
 
 
@@ -280,6 +299,7 @@ def main() -> None:
     parser.add_argument("archive", type=Path)
     parser.add_argument("corpora", type=Path, help="the recipe's, with two-party and harper-valley")
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--songs", type=Path, help="a folder of them, sung in English")
     parser.add_argument("--agents", type=int, default=48, help="half of them South Asian")
     parser.add_argument("--only", nargs="+", choices=[case.__name__ for case in CASES])
     options = parser.parse_args()
@@ -287,9 +307,8 @@ def main() -> None:
     order = 1 + random.permutation(len(archive.groups) - 1)  # the first reader is the greeting
     south_asian = archive.groups[order] == "south_asian"
     halves = (order[chosen][: options.agents // 2] for chosen in (south_asian, ~south_asian))
-    trials = Trials(
-        Model(options.model), archive, options.corpora, np.concatenate([*halves]), random
-    )
+    agents = np.concatenate([*halves])
+    trials = Trials(Model(options.model), archive, options.corpora, agents, random, options.songs)
     chosen_cases = [case for case in CASES if not options.only or case.__name__ in options.only]
     print_table(("Case", trials.model.id), (row for case in chosen_cases for row in case(trials)))
 

@@ -10,9 +10,10 @@ from ..bundle import read_bundle
 from .acoustic_model import AcousticModel, FrameOutputs, block_spectra
 from .blocks import Block
 from .line_quality import SOUND, block_faults
+from .masking import Masking, masking_limits_db
 from .measure_set import MeasureSet
-from .phones import SILENCE
-from .segments import find_segments
+from .phones import NON_SPEECH, SILENCE
+from .segments import find_segments, frame_loudness
 from .voice_model import VoiceModel
 
 
@@ -33,14 +34,19 @@ class Analyser:
         borrows_language = split and not acoustic_model.hears_language
         self._language_model = _bundled_acoustic_model() if borrows_language else None
 
-    def analyse(self, blocks: Sequence[Block], moments: Sequence[np.ndarray]) -> Analysis:
+    def analyse(
+        self, blocks: Sequence[Block], moments: Sequence[np.ndarray], maskings: Sequence[Masking]
+    ) -> Analysis:
+        """`moments` and `maskings` are those of each block's leg, and are updated."""
         windows, power = block_spectra(blocks)
         outputs = self._acoustic_model.infer(blocks, moments, (windows, power))
         voices = self._voice_model.infer(windows, power)
         faults = block_faults(voices.faults)
         speech = outputs.speech & (faults == SOUND)[:, None]
         english = self._english(outputs, power)
-        segments = find_segments(speech, power, voices.vectors, english, self._split)
+        loudness = frame_loudness(power)
+        limits = masking_limits_db(maskings, loudness, outputs.posteriors[:, :, NON_SPEECH])
+        segments = find_segments(speech, loudness, voices.vectors, english, limits, self._split)
         phones = np.where(segments.masks, outputs.phones[segments.blocks], SILENCE)
         rows = segments.statistics
         if len(rows):

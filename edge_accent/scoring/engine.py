@@ -138,7 +138,7 @@ class Engine:
             self.queue.popleft()
             if block is _END:
                 self._due[leg] = True
-            elif leg.live and self.update_every:
+            elif leg.live and self.update_every and not leg.closed:
                 leg.seconds_stepped += 1
                 if leg.seconds_stepped % self.update_every == 0:
                     self._due[leg] = False
@@ -166,7 +166,8 @@ class Engine:
 
     def _accumulate(self, batch: list[tuple[Leg, Block, int]]) -> None:
         legs, blocks, weights = zip(*batch, strict=True)
-        analysis = self.scorer.analyser.analyse(blocks, [leg.moments for leg in legs])
+        moments, maskings = [leg.moments for leg in legs], [leg.masking for leg in legs]
+        analysis = self.scorer.analyser.analyse(blocks, moments, maskings)
         has_speech = np.count_nonzero(analysis.outputs.speech, axis=1) > 0
         for row, leg in enumerate(legs):
             leg.line.add(analysis.faults[row], has_speech[row])

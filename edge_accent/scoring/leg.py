@@ -13,6 +13,7 @@ from ..results import Origin, OriginChanges, Result
 from .blocks import Block, BlockCutter
 from .leg_totals import LegTotals
 from .line_quality import LineQuality
+from .masking import Masking
 from .thinning import Thinning
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Leg:
     ) -> None:
         self.origin, self.live, self.totals, self.moments = origin, live, totals, moments
         self.line = LineQuality()
+        self.masking = Masking()
         self.thinning: Thinning | None = None
         self.reading: Reading | None = None
         self.blocks_queued = self.seconds_stepped = 0

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ..results import Result, Status
+from . import masking
 from .leg import Leg
 from .scorer import Scorer
 from .voices import Voice
@@ -53,13 +54,18 @@ def _refused(
     scorer: Scorer, leg: Leg, event: Literal["update", "final"], voices: list[Voice]
 ) -> Result | None:
     """The one result of a leg that has no voice to score."""
-    problem = None if leg.origin.refusal else leg.line.problem(leg.origin.loss)
+    problem = None if leg.origin.refusal else _line_problem(scorer, leg, voices)
     if voices and not (problem or leg.origin.refusal):
         return None
     status = leg.origin.refusal or (Status.POOR_AUDIO if problem else Status.NO_SPEECH)
     result = Result.unscored(leg.origin, event, status, scorer.id, leg.audio_s)
     result.detail = problem or result.detail
     return result
+
+
+def _line_problem(scorer: Scorer, leg: Leg, voices: list[Voice]) -> str | None:
+    all_masked = not voices and leg.totals.heard_s >= scorer.min_speech_s
+    return leg.line.problem(leg.origin.loss) or (masking.HINT if all_masked else None)
 
 
 def _unscored(

@@ -25,6 +25,11 @@ class LegTotals:
         self._voices: list[Voice] | None = None
         self._steps = self._stale_at = self._sampled_at = 0
 
+    @property
+    def heard_s(self) -> float:
+        """Of all that passed for speech, whether or not it belongs to a voice."""
+        return self._steps / STEPS_PER_SECOND
+
     def add(self, block: int, weight: int, analysis: Analysis, segment: int) -> None:
         """Add a segment of the leg's second `block`, which stands for `weight` blocks."""
         row, phones = analysis.rows[segment], analysis.phones[segment]

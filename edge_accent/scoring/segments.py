@@ -11,8 +11,8 @@ from .voice_model import BLOCK_FRAMES, DIMENSIONS, STEPS_PER_FRAME, WINDOW_FRAME
 # A segment's statistics, which add up. Level and language are summed over its steps.
 VECTOR = slice(0, DIMENSIONS)
 # SPOKEN_STEPS also counts the steps that it stands for in blocks that were passed over.
-STEPS, LEVEL_DB, ENGLISH, SPOKEN_STEPS = range(DIMENSIONS, DIMENSIONS + 4)
-STATISTICS = DIMENSIONS + 4
+STATISTICS = DIMENSIONS + 5
+STEPS, LEVEL_DB, ENGLISH, SPOKEN_STEPS, MASKED_STEPS = range(DIMENSIONS, STATISTICS)
 
 _MIN_STEPS = 4
 _FAINT_DB = 18  # under the loudest syllable of the window; a speaker's own seldom fall so far
@@ -20,9 +20,9 @@ _SYLLABLE_FRAMES = 3  # either side of a frame
 _MIN_SIDE_STEPS = 7
 _MIN_CHANGE = 2.0  # see `_changes`
 
-_OWN_FRAMES = slice(CONTEXT_STEPS // STEPS_PER_FRAME, -CONTEXT_STEPS // STEPS_PER_FRAME)
+OWN_FRAMES = slice(CONTEXT_STEPS // STEPS_PER_FRAME, -CONTEXT_STEPS // STEPS_PER_FRAME)
 _NEIGHBOURS = np.add.outer(
-    np.arange(-_SYLLABLE_FRAMES, _SYLLABLE_FRAMES + 1), np.arange(WINDOW_FRAMES)[_OWN_FRAMES]
+    np.arange(-_SYLLABLE_FRAMES, _SYLLABLE_FRAMES + 1), np.arange(WINDOW_FRAMES)[OWN_FRAMES]
 )
 _SPECTRA_PER_FRAME = 2 * STEPS_PER_FRAME
 # Loudness is taken from the band that every line passes.
@@ -40,11 +40,20 @@ class Segments:
     statistics: np.ndarray  # (segments, STATISTICS)
 
 
+def frame_loudness(power: np.ndarray) -> np.ndarray:
+    """(blocks, WINDOW_FRAMES), from `features.power_spectra`."""
+    return power.reshape(len(power), WINDOW_FRAMES, -1) @ _LOUDNESS
+
+
 def find_segments(
-    speech: np.ndarray, power: np.ndarray, vectors: np.ndarray, english: np.ndarray, split: bool
+    speech: np.ndarray,
+    loudness: np.ndarray,
+    vectors: np.ndarray,
+    english: np.ndarray,
+    masked_under_db: np.ndarray,
+    split: bool,
 ) -> Segments:
     """`speech` and `english` are per step. Without `split`, a block's speech is one segment."""
-    loudness = power.reshape(len(power), WINDOW_FRAMES, -1) @ _LOUDNESS
     masks = speech[:, None]
     if split:
         syllables = loudness[:, _NEIGHBOURS].max(axis=1)
@@ -56,11 +65,13 @@ def find_segments(
     blocks, sides = np.nonzero(steps >= _MIN_STEPS)
     masks, steps = masks[blocks, sides], steps[blocks, sides]
     weights = _per_frame(masks)
-    mean_power = (weights * loudness[blocks, _OWN_FRAMES]).sum(axis=1) / steps
+    mean_power = (weights * loudness[blocks, OWN_FRAMES]).sum(axis=1) / steps
+    level_db = 10 * np.log10(mean_power + 1)
     statistics = np.empty((len(blocks), STATISTICS), np.float32)
     statistics[:, VECTOR] = (weights[:, None] @ vectors[blocks])[:, 0]
     statistics[:, STEPS] = statistics[:, SPOKEN_STEPS] = steps
-    statistics[:, LEVEL_DB] = steps * 10 * np.log10(mean_power + 1)
+    statistics[:, LEVEL_DB] = steps * level_db
+    statistics[:, MASKED_STEPS] = steps * (level_db < masked_under_db[blocks])
     statistics[:, ENGLISH] = (masks * english[blocks]).sum(axis=1)
     return Segments(blocks, masks, statistics)
 

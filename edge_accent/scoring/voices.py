@@ -7,7 +7,8 @@ import numpy as np
 
 from .blocks import STEPS_PER_SECOND
 from .grouping import group_clusters
-from .segments import ENGLISH, LEVEL_DB, SPOKEN_STEPS, STATISTICS, STEPS, VECTOR
+from .masking import MAX_MASKED_SHARE
+from .segments import ENGLISH, LEVEL_DB, MASKED_STEPS, SPOKEN_STEPS, STATISTICS, STEPS, VECTOR
 from .voiceprints import Voiceprint, unit
 
 _FAINT_DB = 15  # under the loudest speech: an echo, a neighbour or babble
@@ -47,11 +48,19 @@ def find_voices(rows: np.ndarray, separate: bool = True) -> list[Voice]:
     audible = np.flatnonzero(~_faint(rows[:, LEVEL_DB] / rows[:, STEPS], seconds))
     groups = group_clusters(rows[audible, VECTOR], seconds[audible])
     groups.sort(key=lambda group: group.clusters[0])
-    return [_voice(rows, audible[group.clusters], group.may_be_two) for group in groups]
+    return [
+        _voice(rows, own, group.may_be_two)
+        for group in groups
+        if not _is_masked(rows[own := audible[group.clusters]])
+    ]
 
 
 def is_faint_beside(level_db: float, voices: list[Voice]) -> bool:
     return level_db < max(voice.level_db for voice in voices) - _FAINT_DB
+
+
+def _is_masked(rows: np.ndarray) -> bool:
+    return bool(rows[:, MASKED_STEPS].sum() > MAX_MASKED_SHARE * rows[:, STEPS].sum())
 
 
 def _faint(levels: np.ndarray, seconds: np.ndarray) -> np.ndarray:

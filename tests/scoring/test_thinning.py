@@ -10,9 +10,9 @@ def heard(monkeypatch):
     """The second of each block that reaches the networks."""
     seconds, analyse = [], Analyser.analyse
 
-    def counting(self, blocks, moments):
+    def counting(self, blocks, *states):
         seconds.extend(block.index for block in blocks)
-        return analyse(self, blocks, moments)
+        return analyse(self, blocks, *states)
 
     monkeypatch.setattr(Analyser, "analyse", counting)
     return seconds
