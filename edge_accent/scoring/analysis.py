@@ -9,7 +9,7 @@ import numpy as np
 from ..bundle import read_bundle
 from .acoustic_model import AcousticModel, FrameOutputs, block_spectra
 from .blocks import Block
-from .line_quality import SOUND, block_faults
+from .line_quality import GAPS, SOUND, block_faults
 from .masking import Masking, masking_limits_db
 from .measure_set import MeasureSet
 from .phones import NON_SPEECH, SILENCE
@@ -21,6 +21,7 @@ from .voice_model import VoiceModel
 class Analysis:
     outputs: FrameOutputs  # a row for each block
     faults: list[int]  # each block's, from `block_faults`
+    gap_log_odds: list[float]  # each block's
     blocks: list[int]  # each segment's
     phones: np.ndarray  # (segments, steps), SILENCE outside the segment
     rows: np.ndarray  # (segments, STATISTICS + the measures' width)
@@ -52,7 +53,8 @@ class Analyser:
         if len(rows):
             sums = self._measures.sums(outputs.select(segments.blocks, phones))
             rows = np.concatenate((rows, sums), axis=1, dtype=np.float32)
-        return Analysis(outputs, faults.tolist(), segments.blocks.tolist(), phones, rows)
+        gaps = voices.faults[:, GAPS].tolist()
+        return Analysis(outputs, faults.tolist(), gaps, segments.blocks.tolist(), phones, rows)
 
     def _english(self, outputs: FrameOutputs, power: np.ndarray) -> np.ndarray:
         if self._language_model and self._language_model.hears_language:

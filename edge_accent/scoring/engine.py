@@ -170,7 +170,7 @@ class Engine:
         analysis = self.scorer.analyser.analyse(blocks, moments, maskings)
         has_speech = np.count_nonzero(analysis.outputs.speech, axis=1) > 0
         for row, leg in enumerate(legs):
-            leg.line.add(analysis.faults[row], has_speech[row])
+            leg.line.add(analysis.faults[row], analysis.gap_log_odds[row], has_speech[row])
             if leg.reading:
                 leg.reading.add(blocks[row].index, analysis.outputs.row(row))
         for segment, row in enumerate(analysis.blocks):

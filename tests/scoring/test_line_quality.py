@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+import soundfile
 import soxr
+
+from edge_accent.scoring.line_quality import SOUND, LineQuality
 
 
 @pytest.mark.parametrize(
@@ -29,3 +32,20 @@ def test_a_few_spoilt_seconds_are_left_out(finals, speech):
     (result,) = finals(np.concatenate((speech, slow)))
     assert result.speech_s == pytest.approx(finals(speech)[0].speech_s, abs=0.7)
     assert result.status == "ok"
+
+
+@pytest.mark.parametrize(("loss", "status"), [(0.05, "ok"), (0.5, "poor_audio")])
+def test_audio_lost_before_the_recorder_is_refused_if_heavy(finals, data, loss, status):
+    samples, _ = soundfile.read(data / "accent-archive/audio/hindi25.wav", dtype="int16")
+    packets = np.resize(samples, (2000, 160))
+    (result,) = finals(packets[np.random.default_rng(0).random(2000) > loss].ravel())
+    assert result.status == status
+
+
+def test_slight_signs_of_gaps_need_many_blocks():
+    line, problems = LineQuality(), []
+    for _ in range(30):
+        line.add(SOUND, -6.0, has_speech=True)
+        problems.append(line.problem(None))
+    assert problems[5] is None
+    assert "missing" in problems[-1]
