@@ -16,7 +16,7 @@ from edge_accent_export.inference import infer
 from edge_accent_export.recipe import assembly, calibration
 from edge_accent_export.recipe.accent_labels import GROUPS
 from edge_accent_export.recipe.calibration import Families
-from edge_accent_export.recipe.kept_network import KeptNetworkStages
+from edge_accent_export.recipe.continued_training import ContinuedStages
 from edge_accent_export.recipe.stages import Stages
 from edge_accent_export.recipe.trials import Trials
 
@@ -75,9 +75,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "archive", "corpora", "cache":
         parser.add_argument(name, type=Path)
-    parser.add_argument("--keep-network", action="store_true", help="if the recipe had it")
+    parser.add_argument("--from-bundled", action="store_true", help="if the recipe had it")
     options = parser.parse_args()
-    kind = KeptNetworkStages if options.keep_network else Stages
+    kind = ContinuedStages if options.from_bundled else Stages
     archive, stages = Archive(options.archive), kind(options.corpora, options.cache)
     parts, trials, _ = assembly.fit_measures(stages)
     features = archive_features(archive, parts, trials.names.tolist())

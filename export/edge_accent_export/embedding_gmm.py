@@ -32,18 +32,22 @@ def fit_embedding_gmms(
     dimensions: int,
     components: int,
     stride: int = 1,
+    transform: np.ndarray | None = None,
 ) -> dict[str, Part]:
     """A `class_gmm` part for each class, from (frames, inputs) and each frame's phone and level.
 
-    The embedding is whitened to `dimensions` by PCA. Each of `groups` gets a MAP model from the
-    frames whose level it is.
+    The embedding is multiplied by `transform`, and whitened to `dimensions` by PCA. Each of
+    `groups` gets a MAP model from the frames whose level it is.
     """
     parts = {}
     for name in CLASSES:
         chosen = class_mask(name)[phones]
         own, own_levels = embeddings[chosen], levels[chosen]
         sample = own[:: math.ceil(len(own) / MAX_UBM_FRAMES)].astype(np.float32)
-        projection = whitening(sample, dimensions)
+        if transform is None:
+            projection = whitening(sample, dimensions)
+        else:
+            projection = transform @ whitening(sample @ transform, dimensions)
         ubm = train_ubm([sample @ projection].copy, components)
         statistics = [ubm.statistics([own[own_levels == group] @ projection]) for group in groups]
         parts[name] = class_gmm_part(name, ubm, statistics, groups, projection)

@@ -24,15 +24,17 @@ _MEAN_POWER = 0.03  # of a mel band, in speech at an ordinary level
 _DYNAMIC_RANGE = 8  # Whisper's, in powers of ten
 
 
-def whisper_part(checkpoint: Path, layers: Sequence[int]) -> Part:
-    """The graph takes a whole number of 20 ms steps of 8 kHz samples, up to MAX_STEPS.
+def whisper_part(checkpoint: Path, layers: Sequence[int], from_bands: bool = False) -> Part:
+    """The graph takes a whole number of 20 ms steps of 8 kHz samples, up to MAX_STEPS. With
+    `from_bands` it takes Whisper's own log-mel spectrogram, flattened, for up to its 30 s.
 
     For each of `layers`, counted from 1, it gives (steps, width) frames of unit variance. Unscaled,
     the few frames in which Whisper parks its attention would outweigh all the others.
     """
     with safe_open(checkpoint, "numpy") as tensors:
         writer = _Writer(lambda name: tensors.get_tensor(f"model.encoder.{name}"))
-        hidden, outputs = writer.stem(), {}
+        bands = writer.given_bands() if from_bands else writer.telephone_bands()
+        hidden, outputs = writer.stem(bands, None if from_bands else MAX_STEPS), {}
         for layer in range(max(layers)):
             hidden = writer.layer(hidden, f"layers.{layer}")
             if layer + 1 in layers:
@@ -51,10 +53,10 @@ class _Writer:
         self.add = self.graph.add
         self.width, self._bands, _ = tensor("conv1.weight").shape
 
-    def stem(self) -> str:
+    def stem(self, bands: str, max_steps: int | None) -> str:
         add, tensor = self.add, self._tensor
         first = tensor("conv1.weight"), tensor("conv1.bias")
-        frames = add("Conv", self._log_mel(), *first, pads=[1, 1])  # (1, width, 2 * steps)
+        frames = add("Conv", bands, *first, pads=[1, 1])  # (1, width, 2 * steps)
         frames = add("Transpose", add("Squeeze", self._gelu(frames), np.array([0])))
         # The second convolution is a product of three neighbouring frames, so that it can be int8.
         frames = add("Pad", frames, np.array([1, 0, 0, 0]))
@@ -67,7 +69,7 @@ class _Writer:
         hidden = add(
             "Add", self._product(add("Concat", *taps, axis=1), weights), tensor("conv2.bias")
         )
-        table = tensor("embed_positions.weight")[:MAX_STEPS]
+        table = tensor("embed_positions.weight")[:max_steps]
         positions = add("Slice", table, np.array([0]), add("Shape", hidden, end=1))
         return add("Add", self._gelu(hidden), positions)
 
@@ -77,7 +79,10 @@ class _Writer:
         changed = self._feed_forward(self._norm(hidden, f"{name}.final_layer_norm"), name)
         return self.add("Add", hidden, changed)
 
-    def _log_mel(self) -> str:
+    def given_bands(self) -> str:
+        return self.add("Reshape", self.graph.input, np.array([1, self._bands, -1]))
+
+    def telephone_bands(self) -> str:
         """(1, bands, 2 * steps): what Whisper would see of the audio resampled to 16 kHz."""
         add = self.add
         hertz = np.arange(_BAND_HZ[0], _BAND_HZ[1] + 1, RATE // _WINDOW)

@@ -29,7 +29,7 @@ SPREAD_KNOTS = 1, 2, 3, 4.5
 FOLDS = 5
 _PENALTY = 0.01  # per trial, on standardised features
 _CHANNEL_PENALTY = 3.0  # a change that the channel makes costs so many times an error
-_BIAS_PENALTY = 30.0  # likewise for a shift that is common to a kind of channel, or to a sex
+_BIAS_PENALTY = 100.0  # likewise for a shift that is common to a kind of channel, or to a sex
 
 Families = Sequence[Sequence[str]]
 

@@ -5,14 +5,15 @@ import io
 import av
 import numpy as np
 import soundfile
-from scipy import fft, signal
+from scipy import fft, ndimage, signal
 
 from edge_accent.audio.encodings import ALAW, S8, S16BE, U8, ULAW, Encoding
 from edge_accent.audio.resampling import RATE, to_int16
+from edge_accent.scoring.blocks import STEP
 
 from .non_speech import NonSpeech, excerpt, random_gains, unit_level
 
-FAULTS = ("muffled", "hiss", "gsm", "mp3", "opus")
+FAULTS = ("muffled", "hiss", "gsm", "mp3", "opus", "suppressed")
 
 # The share of channels that have each fault.
 _TELEPHONE_BAND = 0.7
@@ -22,6 +23,7 @@ _NOISY = 0.55
 _BABBLE = 0.06
 _SECOND_VOICE = 0.12
 _OVERDRIVEN = 0.15
+_SUPPRESSED = 0.12
 _CODECS = {"ulaw": 0.5, "alaw": 0.14, "gsm": 0.12, "mp3": 0.08, "opus": 0.04, "u8": 0.05}
 
 _BAND_PASS = signal.butter(4, (300, 3400), "bandpass", output="sos", fs=RATE)
@@ -55,6 +57,8 @@ class RandomChannel:
             samples += unit_level(np.sum(talkers, axis=0)) * _gain(-random.uniform(12, 35))
         if random.random() < _OVERDRIVEN:
             samples = unit_level(np.tanh(samples / random.uniform(1.5, 5)))
+        if random.random() < _SUPPRESSED:
+            samples = suppress_silence(samples, random)
         level_db = random.triangular(-52, _USUAL_LEVEL_DB, -12)
         return _coded(to_int16(samples * 32768 * _gain(level_db)), level_db, random)
 
@@ -70,7 +74,19 @@ def with_fault(samples: np.ndarray, fault: str, random: np.random.Generator) -> 
         return recode(to_int16(samples + random.normal(0, level, len(samples))), ULAW)
     if fault == "gsm":
         return through_gsm(samples)
+    if fault == "suppressed":
+        return suppress_silence(samples, random)
     return through_codec(samples, fault, min(_BIT_RATES[fault]))
+
+
+def suppress_silence(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """With zeros for the quiet packets that a sender leaves out once its hangover has passed."""
+    packets = np.pad(samples, (0, -len(samples) % STEP)).reshape(-1, STEP)
+    power = np.square(packets, dtype=np.float32).mean(axis=1)
+    active = power > np.quantile(power, 0.95) * _gain(-random.uniform(20, 35)) ** 2
+    hangover = int(random.integers(1, 7))
+    sent = ndimage.maximum_filter1d(active, hangover + 1, origin=hangover // 2)
+    return (packets * sent[:, None]).ravel()[: len(samples)]
 
 
 def clean_channel(speech: np.ndarray) -> np.ndarray:

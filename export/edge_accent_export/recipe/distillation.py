@@ -15,23 +15,28 @@ from .optimisation import Schedule, optimise
 
 LOSS_WEIGHTS = {
     "phones": 1.0,
-    "frames": 1.5,
-    "accent by step": 1.0,
-    "accent by example": 0.7,
-    "English by step": 0.4,
-    "English by example": 0.4,
+    "frames": 2.5,
+    "accent by step": 1.25,
+    "accent by example": 0.5,
+    "English by step": 0.5,
+    "English by example": 0.5,
 }
 
 
 class Student(nn.Module):
     """The network, with linear outputs that only training uses."""
 
-    def __init__(self, frame_dimensions: int, accent_dimensions: int) -> None:
+    def __init__(
+        self, network: PhoneNetwork, frame_dimensions: int, accent_dimensions: int
+    ) -> None:
         super().__init__()
-        self.network = PhoneNetwork()
+        self.network = network
         self.by_step = nn.Linear(EMBEDDING, frame_dimensions + accent_dimensions)
         self.english = nn.Linear(EMBEDDING, 1)
         self.by_example = nn.Linear(EMBEDDING, accent_dimensions)
+        # Random outputs would begin by teaching noise to a network that is already trained.
+        for output in self.by_step, self.english, self.by_example:
+            nn.init.zeros_(output.weight)
 
     def forward(
         self,
@@ -74,10 +79,13 @@ class Student(nn.Module):
         return torch.stack(losses)
 
 
-def train_network(examples: Examples, schedule: Schedule, checkpoint: Path) -> PhoneNetwork:
+def train_network(
+    network: PhoneNetwork, examples: Examples, schedule: Schedule, checkpoint: Path
+) -> PhoneNetwork:
     """Training goes on from `checkpoint` if there is one."""
-    torch.manual_seed(0)
-    student = Student(examples.targets.frames.shape[1], examples.targets.accent.shape[1])
+    student = Student(
+        network.train(), examples.targets.frames.shape[1], examples.targets.accent.shape[1]
+    )
     draw_batch, weights = partial(examples.batch, schedule.batch), list(LOSS_WEIGHTS.values())
     optimise(student, student.network.layers, draw_batch, weights, schedule, checkpoint, "network")
     return student.network

@@ -1,44 +1,50 @@
-"""The teacher for a processor without bfloat16: Whisper's encoder as int8, in onnxruntime.
-
-It hears the first seconds of a clip, in the telephone band. That labels a clip's accent, but it
-gives no frames, so a phone network cannot be trained from it.
-"""
+"""The teacher for a processor without bfloat16: Whisper's encoder as int8, in onnxruntime."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import WhisperModel
 
-from edge_accent.scoring.blocks import STEP, STEPS_PER_SECOND
 from edge_accent.scoring.measures.encoder import EncoderNetwork
 
+from ..large.assembly import checkpoint_of
 from ..large.whisper import whisper_part
-from .teacher import LANGUAGE_CODES, POOLED_LAYERS, loud_steps
+from .teacher import (
+    FRAME_LAYERS,
+    LANGUAGE_CODES,
+    POOLED_LAYERS,
+    STEP,
+    TeacherOutputs,
+    log_mel,
+    loud_steps,
+)
 
-HEARD_STEPS = 5 * STEPS_PER_SECOND
+_LAYERS = sorted({*POOLED_LAYERS, *FRAME_LAYERS})
+_POOLED, _FRAMES = (np.isin(_LAYERS, depths) for depths in (POOLED_LAYERS, FRAME_LAYERS))
 
 
 class Int8Teacher:
-    def __init__(self, name: str, checkpoint: Path) -> None:
-        self._encoder = EncoderNetwork(whisper_part(checkpoint, POOLED_LAYERS))
+    def __init__(self, name: str) -> None:
+        self._encoder = EncoderNetwork(whisper_part(checkpoint_of(name), _LAYERS, from_bands=True))
         model = WhisperModel.from_pretrained(name, dtype=torch.float32)
         self._norm, self._decoder = model.encoder.layer_norm, model.decoder
+        self._bands = model.config.num_mel_bins
         self._start = model.config.decoder_start_token_id
 
     @torch.inference_mode()
-    def infer(self, clips: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-        """8 kHz clips in whole steps -> their `pooled` and `languages`, as in `TeacherOutputs`."""
-        means, encoded = [], []
-        for samples in (clip[: HEARD_STEPS * STEP] for clip in clips):
-            frames = self._encoder(samples)
-            means.append(frames[loud_steps(samples, STEP)].mean(axis=0))
-            encoded.append(torch.from_numpy(frames[:, -1]) * self._norm.weight + self._norm.bias)
-        states = self._first_states(encoded)
+    def infer(self, clips: Sequence[np.ndarray]) -> list[TeacherOutputs]:
+        """As `Teacher.infer`."""
+        encoded = [self._encoder(log_mel(samples, self._bands).numpy()) for samples in clips]
+        last = [torch.from_numpy(layers[:, -1]) for layers in encoded]
+        states = self._first_states([own * self._norm.weight + self._norm.bias for own in last])
         tokens = self._decoder.embed_tokens.weight[self._start + 1 :][: len(LANGUAGE_CODES)]
-        pooled = np.concatenate((means, states.numpy()[:, None]), axis=1)
-        return {"pooled": pooled, "languages": (states @ tokens.T).numpy()}
+        outputs = []
+        for samples, layers, state in zip(clips, encoded, states, strict=True):
+            means = layers[loud_steps(samples, STEP)][:, _POOLED].mean(axis=0)
+            pooled = np.vstack((means, state.numpy()))
+            outputs.append(TeacherOutputs(layers[:, _FRAMES], pooled, (tokens @ state).numpy()))
+        return outputs
 
     def _first_states(self, encoded: list[torch.Tensor]) -> torch.Tensor:
         """The decoder on its first token. With one query, keys and values need no projecting."""

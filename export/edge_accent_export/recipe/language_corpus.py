@@ -29,7 +29,7 @@ _SPEEDS = 0.9, 1.1
 # scores a voice that is a little under the threshold.
 _KEPT_SHARE = 0.9
 _MIN_BLOCKS = 6
-_STEPS_PER_NETWORK_STEP = 0.4
+_STEPS_PER_NETWORK_STEP, _MAX_STEPS = 2, 5200
 _BATCH_PER_NETWORK_BATCH = 2
 
 
@@ -40,7 +40,7 @@ def listener_part(stages: Stages, model: AcousticModel) -> Part:
         training, english = gather_utterances(stages, model)
         schedule = replace(
             stages.schedule,
-            steps=round(_STEPS_PER_NETWORK_STEP * stages.schedule.steps),
+            steps=min(_STEPS_PER_NETWORK_STEP * stages.schedule.steps, _MAX_STEPS),
             batch=_BATCH_PER_NETWORK_BATCH * stages.schedule.batch,
         )
         network = train_language(training, schedule, stages.cache / "language-checkpoint.pt")

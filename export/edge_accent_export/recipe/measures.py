@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
+from scipy import linalg
 from sklearn.linear_model import Ridge
 from tqdm import tqdm
 
@@ -11,7 +12,7 @@ from edge_accent.bundle import Part
 from edge_accent.scoring.acoustic_model import AcousticModel, FrameOutputs
 from edge_accent.scoring.measures.phone_statistics import RELEVANCE, clarity_sums, phone_sums
 
-from ..embedding_gmm import fit_embedding_gmms
+from ..embedding_gmm import fit_embedding_gmms, whitening
 from ..projection import deviations, fit_projection, phone_means, phone_statistics_part
 from .accent_labels import NATIVE, OTHER, SOUTH_ASIAN
 from .channel_augmentation import FAULTS
@@ -21,9 +22,9 @@ from .stages import Stages
 LEVELS = (1, 2, 3, 4, 5, 6)
 AXES = ("foreign", "south_asian")
 GMM_DIMENSIONS, GMM_COMPONENTS, GMM_STRIDE = 32, 32, 2
-_PENALTY = 10
+_PENALTY, _POOLED_PENALTY = 3, 0.1
 _BIAS_PENALTY = 3.0  # a shift that goes by channel or by sex costs so many times an error
-_STEPS_PER_KEPT = 3  # for the GMMs
+_STEPS_PER_KEPT, _STEPS_PER_SAMPLED = 3, 10  # for the GMMs; and of those, for their PCA
 
 
 @dataclass
@@ -66,12 +67,13 @@ def gather_evidence(stages: Stages, model: AcousticModel) -> Evidence:
 def accent_part(stages: Stages, evidence: Evidence) -> Part:
     """Per-phone statistics that predict the teacher's axes, and the breakdown by sound."""
     weights, strength = evidence.weights, stages.labels.strength[evidence.clips]
-    nuisances = np.sqrt(_BIAS_PENALTY) * _nuisances(stages, evidence)
+    values = deviations(evidence.counts, evidence.sums, phone_means(evidence.counts, evidence.sums))
+    nuisances = np.sqrt(_BIAS_PENALTY) * _nuisances(stages, evidence, values)
     _, projection = fit_projection(
         evidence.counts, evidence.sums, evidence.axes, _PENALTY, weights, nuisances=nuisances
     )
     # Measuring from native speakers' mean makes a native sound zero.
-    native = stages.labels.groups[evidence.clips, NATIVE] > 0.8
+    native = _is_native(stages, evidence)
     native_counts = evidence.counts[native].sum(axis=0) + 1e-6
     mean = evidence.sums[native].sum(axis=0) / native_counts[:, None]
     sounds = np.zeros_like(mean)
@@ -94,23 +96,45 @@ def gmm_parts(stages: Stages, evidence: Evidence) -> dict[str, Part]:
         count = min(map(len, sexes))
         steps += [own[np.linspace(0, len(own) - 1, count).astype(int)] for own in sexes]
     kept = np.concatenate(steps)
+    frames = evidence.embeddings[kept], evidence.phones[kept], levels[kept]
     shape = GMM_DIMENSIONS, GMM_COMPONENTS, GMM_STRIDE
-    return fit_embedding_gmms(
-        evidence.embeddings[kept], evidence.phones[kept], levels[kept], LEVELS, *shape
+    return fit_embedding_gmms(*frames, LEVELS, *shape, _gmm_transform(stages, evidence))
+
+
+def _gmm_transform(stages: Stages, evidence: Evidence) -> np.ndarray:
+    """(embedding, GMM_DIMENSIONS). The leading components that neither a fault nor sex moves, and
+    the directions of the two axes, which vary too little from step to step to be among them.
+    """
+    weights = evidence.weights[:, None] / evidence.weights.sum()
+    means = evidence.sums.sum(axis=1) / evidence.counts.sum(axis=1)[:, None]
+    means = means - (weights * means).sum(axis=0)
+    nuisances, unit = _nuisances(stages, evidence, means), np.eye(means.shape[1])
+    gram = means.T @ (weights * means)
+    gram += (
+        _POOLED_PENALTY * gram.diagonal().mean() * unit + _BIAS_PENALTY * nuisances.T @ nuisances
     )
+    axes = np.linalg.solve(gram, means.T @ (weights * evidence.axes))
+
+    sample = evidence.embeddings[::_STEPS_PER_SAMPLED].astype(np.float32)
+    unmoved = linalg.null_space(nuisances)
+    leading = unmoved @ whitening(sample @ unmoved, GMM_DIMENSIONS - len(AXES))
+    return np.hstack((leading, axes / (sample @ axes).std(axis=0))).astype(np.float32)
 
 
-def _nuisances(stages: Stages, evidence: Evidence) -> np.ndarray:
-    """(n, phones, dimensions): what each fault adds, and native women's difference from men."""
-    values = deviations(evidence.counts, evidence.sums, phone_means(evidence.counts, evidence.sums))
+def _nuisances(stages: Stages, evidence: Evidence, values: np.ndarray) -> np.ndarray:
+    """What each fault adds to a recording's `values`, and native women's difference from men."""
     changes, channels = values[1::2] - values[::2], evidence.channels[1::2]
     shifts = [changes[channels == fault].mean(axis=0) for fault in FAULTS]
     # Within one corpus, since each has its own share of women.
-    clips = [stages.clips[clip] for clip in evidence.clips]
-    native = np.array([c.corpus == "common-voice" and c.group == "native" for c in clips])
+    corpora = np.array([stages.clips[clip].corpus for clip in evidence.clips])
+    native = _is_native(stages, evidence) & (corpora == "common-voice")
     female = stages.female[evidence.clips]
     gap = values[native & female].mean(axis=0) - values[native & ~female].mean(axis=0)
     return np.stack([*shifts, gap])
+
+
+def _is_native(stages: Stages, evidence: Evidence) -> np.ndarray:
+    return stages.labels.groups[evidence.clips, NATIVE] > 0.8
 
 
 def rubric_levels(groups: np.ndarray, expected: np.ndarray) -> np.ndarray:

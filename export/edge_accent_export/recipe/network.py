@@ -18,6 +18,7 @@ EMBEDDING = 128
 # no residual sums: at this depth they do not help, and in int8 each would be another pass.
 LAYERS = ((256, 3, 1), (256, 3, 3), (256, 3, 2), (256, 3, 2), (256, 3, 1), (256, 3, 1), (384, 1, 1))
 INPUT_STEP = 10 / 128  # the int8 step of the input, which so covers 43 dB either way
+ACTIVATION_STEP = 1 / 255
 # Seven bits: without VNNI, x86 adds pairs of 8-bit products in 16 bits, and eight would saturate.
 MAX_WEIGHT = 63
 
@@ -30,10 +31,13 @@ class Layer(nn.Module):
         self.linear = nn.Linear(taps * inputs, width, bias=False)
         self.norm = nn.BatchNorm1d(width)
 
-    def forward(self, steps: torch.Tensor) -> torch.Tensor:
+    def convolve(self, steps: torch.Tensor) -> torch.Tensor:
         length = steps.shape[1] - (self.taps - 1) * self.dilation
         taps = [steps.narrow(1, tap * self.dilation, length) for tap in range(self.taps)]
-        mixed = self.linear(torch.cat(taps, dim=2))
+        return self.linear(torch.cat(taps, dim=2))
+
+    def forward(self, steps: torch.Tensor) -> torch.Tensor:
+        mixed = self.convolve(steps)
         return self.norm(mixed.flatten(0, 1)).relu().view_as(mixed)
 
     def folded(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +104,7 @@ def quantised_outputs(
         weights, bias = layer.folded()
         integers, steps = _quantise(weights * gains[:, None] / peaks[:, None, None])
         weight_terms = integers, steps, np.zeros(len(steps), np.int8)
-        output_terms = np.float32(1 / 255), np.uint8(0)  # clipping at zero is the ReLU
+        output_terms = np.float32(ACTIVATION_STEP), np.uint8(0)  # clipping at zero is the ReLU
         bias = np.rint(bias / peaks / (steps * step)).astype(np.int32)
         terms = value, step, zero, *weight_terms, *output_terms, bias
         value = add("QLinearConv", *terms, dilations=[layer.dilation])

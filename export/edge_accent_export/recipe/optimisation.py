@@ -10,10 +10,10 @@ from torch import nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from .hardware import BFLOAT16, DEVICE
+from .hardware import DEVICE
+from .muon import Muon
 from .network import Layer
 
-_WEIGHT_DECAY = 0.08
 _WARM_UP_STEPS = 50
 _DECAY_SHARE = 0.6  # of the steps, over which the learning rate falls to zero
 _STEPS_PER_REPORT = 100
@@ -90,13 +90,8 @@ def optimise(
 
 
 def _optimisers(module: nn.Module, layers: Iterable[Layer]) -> list[torch.optim.Optimizer]:
-    """Muon needs far fewer steps than Adam, but suits hidden matrices only, and needs bfloat16."""
-    hidden = [layer.linear.weight for layer in layers] if BFLOAT16 else []
+    """Muon needs far fewer steps than Adam, but suits hidden matrices only."""
+    hidden = [layer.linear.weight for layer in layers]
     rest = [p for p in module.parameters() if all(p is not matrix for matrix in hidden)]
     adam = torch.optim.AdamW(rest, weight_decay=0.01, fused=True)
-    if not hidden:
-        return [adam]
-    return [
-        torch.optim.Muon(hidden, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        adam,
-    ]
+    return [Muon(hidden), adam] if hidden else [adam]

@@ -14,10 +14,11 @@ from sklearn.decomposition import PCA
 from tqdm import tqdm
 
 from edge_accent.audio.resampling import RATE as TELEPHONE_RATE
-from edge_accent.scoring.blocks import STEP as TELEPHONE_STEP
 
 from .aligner import UNALIGNED, Aligner
 from .corpora import Clip
+from .hardware import BFLOAT16
+from .int8_teacher import Int8Teacher
 from .teacher import RATE, STEP, Teacher
 
 CLIPS_PER_SHARD = 250
@@ -29,27 +30,16 @@ CLIPS_PER_BATCH = 5
 MARGIN_STEPS = 8
 
 
-def build(clips: Sequence[Clip], folder: Path, teacher: str, jobs: int) -> None:
-    """Write the shards that `folder` lacks."""
+def build(clips: Sequence[Clip], folder: Path, teacher: str, jobs: int, align: bool) -> None:
+    """Write the shards that `folder` lacks. Without `align`, no step has a phone."""
     if not (folder / "projection.npz").exists():
         save(folder / "projection.npz", _fit_projection(clips[:PROJECTION_CLIPS], teacher))
-    starts = missing(folder, len(clips))
-    work = (delayed(_write)(clips[s : s + CLIPS_PER_SHARD], folder, s, teacher) for s in starts)
+    starts = [s for s in range(0, len(clips), CLIPS_PER_SHARD) if not _path(folder, s).exists()]
+    work = (
+        delayed(_write)(clips[s : s + CLIPS_PER_SHARD], folder, s, teacher, align) for s in starts
+    )
     for _ in tqdm(Parallel(jobs, return_as="generator")(work), "teacher", total=len(starts)):
         pass
-
-
-def missing(folder: Path, clips: int) -> list[int]:
-    """The first clip of each shard that `folder` lacks."""
-    return [s for s in range(0, clips, CLIPS_PER_SHARD) if not _path(folder, s).exists()]
-
-
-def save_audio(
-    folder: Path, start: int, audio: Sequence[np.ndarray], labels: dict[str, np.ndarray]
-) -> None:
-    """Write a shard of telephone-rate clips that has no frames and no phones."""
-    steps = np.array([len(samples) // TELEPHONE_STEP for samples in audio])
-    save(_path(folder, start), {"steps": steps, "audio": np.concatenate(audio)} | labels)
 
 
 def load(folder: Path, key: str, clips: int) -> np.ndarray:
@@ -75,17 +65,17 @@ def read_clip(clip: Clip) -> np.ndarray:
 
 
 def read_telephone(clip: Clip) -> np.ndarray:
-    return _at_telephone_rate(read_clip(clip))
+    return at_telephone_rate(read_clip(clip))
 
 
-def _at_telephone_rate(samples: np.ndarray) -> np.ndarray:
+def at_telephone_rate(samples: np.ndarray) -> np.ndarray:
     return (soxr.resample(samples, RATE, TELEPHONE_RATE) * 32767).astype(np.int16)
 
 
 @cache
-def _tools(teacher: str) -> tuple[Teacher, Aligner]:
+def _tools(teacher: str) -> tuple[Teacher | Int8Teacher, Aligner]:
     torch.set_num_threads(1)
-    return Teacher(teacher), Aligner()
+    return Teacher(teacher) if BFLOAT16 else Int8Teacher(teacher), Aligner()
 
 
 def _path(folder: Path, start: int) -> Path:
@@ -104,7 +94,7 @@ def _fit_projection(clips: Sequence[Clip], teacher_name: str) -> dict[str, np.nd
     return {"mean": mean, "axes": axes / deviation[:, :, None]}
 
 
-def _write(clips: Sequence[Clip], folder: Path, start: int, teacher_name: str) -> None:
+def _write(clips: Sequence[Clip], folder: Path, start: int, teacher_name: str, align: bool) -> None:
     teacher, aligner = _tools(teacher_name)
     projection = dict(np.load(folder / "projection.npz"))
     audio = [read_clip(clip) for clip in clips]
@@ -119,11 +109,11 @@ def _write(clips: Sequence[Clip], folder: Path, start: int, teacher_name: str) -
             phones = np.full(len(samples) // STEP, UNALIGNED, np.int8)
             # Learners' mispronunciations would teach the wrong phones, and a cut clip lacks words.
             trusted = clip.corpus != "speechocean762" and len(samples) < MAX_ALIGNED_CLIP_S * RATE
-            if clip.text and trusted:
+            if align and clip.text and trusted:
                 phones = aligner.align(samples, clip.text)
             rows[index] = {
                 "steps": np.array([len(phones)]),
-                "audio": _at_telephone_rate(samples),
+                "audio": at_telephone_rate(samples),
                 "phones": phones,
                 "frames": frames.swapaxes(0, 1).astype(np.float16),
                 "pooled": outputs.pooled[None],

@@ -18,12 +18,12 @@ from .clip_audio import ClipAudio
 from .corpora import Clip, list_clips
 from .distillation import train_network
 from .examples import Examples
-from .network import network_graph
+from .network import PhoneNetwork, network_graph
 from .non_speech import NonSpeech
 from .optimisation import Schedule
 from .singing import sing
 from .speakers import find_speakers, find_women, held_out
-from .step_targets import StepTargets, step_targets
+from .step_targets import StepTargets, phone_posteriors, remove_positions, step_targets
 from .teacher import NAME
 
 _BACKGROUND_CLIPS = 400  # that other talkers are drawn from
@@ -42,7 +42,7 @@ class Stages:
     @cached_property
     def clips(self) -> list[Clip]:
         clips = list_clips(self.corpora)
-        shards.build(clips, self.cache / "shards", self.teacher, self.jobs)
+        shards.build(clips, self.cache / "shards", self.teacher, self.jobs, align=True)
         return clips
 
     @cached_property
@@ -83,8 +83,10 @@ class Stages:
     @cached_property
     def targets(self) -> StepTargets:
         def derive() -> dict[str, np.ndarray]:
-            frames, aligned = self.from_shards("frames"), self.from_shards("phones")
-            return vars(step_targets(frames, aligned, self.audio.starts, self.labels.targets()))
+            frames, starts = self.from_shards("frames"), self.audio.starts
+            remove_positions(frames, starts)
+            phones = self.phone_targets(frames)
+            return vars(step_targets(frames, phones, starts, self.labels.targets()))
 
         return StepTargets(**self.cached("steps", derive))
 
@@ -126,7 +128,9 @@ class Stages:
         """The bundle's `listener`, whose language output, if it has one, is to be replaced."""
 
         def train() -> dict[str, np.ndarray]:
-            network = train_network(self.examples, self.schedule, self.cache / "checkpoint.pt")
+            torch.manual_seed(0)
+            checkpoint = self.cache / "checkpoint.pt"
+            network = train_network(self.first_network(), self.examples, self.schedule, checkpoint)
             random = np.random.default_rng(self.schedule.steps)
             batch = self.examples.batch(_QUANTISATION_BATCHES * self.schedule.batch, random)
             graph = network_graph(network, torch.from_numpy(batch.inputs))
@@ -135,6 +139,14 @@ class Stages:
         graph = self.cached("network", train)["graph"].tobytes()
         moments = self.examples.cepstral_moments()
         return Part("listener", arrays={"cepstral_moments": moments}, graph=graph)
+
+    def first_network(self) -> PhoneNetwork:
+        """What training starts from."""
+        return PhoneNetwork()
+
+    def phone_targets(self, frames: np.ndarray) -> np.ndarray:
+        """(steps, phones and silence), given the teacher's frames."""
+        return phone_posteriors(frames, self.from_shards("phones"))
 
     def from_shards(self, key: str) -> np.ndarray:
         return shards.load(self.cache / "shards", key, len(self.clips))

@@ -31,20 +31,19 @@ class StepTargets:
 
 
 def step_targets(
-    frames: np.ndarray, aligned: np.ndarray, starts: np.ndarray, accent: np.ndarray
+    frames: np.ndarray, phones: np.ndarray, starts: np.ndarray, accent: np.ndarray
 ) -> StepTargets:
-    """From (steps, layers, dimensions) `frames`, which are changed, and (clips, n) `accent`."""
+    """From (steps, layers, dimensions) `frames` and (clips, n) `accent`."""
     clips = [slice(*ends) for ends in pairwise(starts)]
-    _remove_positions(frames, clips)
-    phones = phone_posteriors(frames, aligned)
     leading = frames[:, :, :FRAME_TARGETS].reshape(len(frames), -1)
     leading = leading / leading[::_FRAMES_PER_FITTED].astype(np.float32).std().item()
     speech = phones[:, SILENCE] < 0.5
     return StepTargets(phones, leading, _dense_accent(frames, speech, clips, accent))
 
 
-def _remove_positions(frames: np.ndarray, clips: list[slice]) -> None:
+def remove_positions(frames: np.ndarray, starts: np.ndarray) -> None:
     """Whisper adds each step's place in the clip, which the network cannot know."""
+    clips = [slice(*ends) for ends in pairwise(starts)]
     longest = max(clip.stop - clip.start for clip in clips)
     sums, counts = np.zeros((longest, *frames.shape[1:]), np.float32), np.zeros((longest, 1, 1))
     steps = torch.from_numpy(frames)  # numpy's float16 arithmetic is slow

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from transformers import WhisperFeatureExtractor, WhisperModel
+from transformers import WhisperModel
 from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
+from ..large.whisper import mel_filters
 from .hardware import DEVICE, DTYPE
 
 NAME = "openai/whisper-small"
@@ -16,6 +17,8 @@ STEP = 320  # samples; the encoder's 20 ms step is also the phone network's
 POOLED_LAYERS = (3, 6, 8, 10, 12)
 FRAME_LAYERS = (7, 10)
 LANGUAGE_CODES = tuple(LANGUAGES)[:99]
+
+_WINDOW = 400  # samples
 
 
 @dataclass
@@ -33,6 +36,17 @@ def loud_steps(samples: np.ndarray, step: int) -> np.ndarray:
     return power >= np.quantile(power, 0.95) / 1000
 
 
+def log_mel(samples: np.ndarray, bands: int) -> torch.Tensor:
+    """(1, bands, 2 * steps): Whisper's input, without its padding."""
+    window = torch.hann_window(_WINDOW)
+    spectrum = torch.stft(
+        torch.from_numpy(samples), _WINDOW, STEP // 2, window=window, return_complex=True
+    )
+    filters = torch.from_numpy(mel_filters(bands, np.fft.rfftfreq(_WINDOW, 1 / RATE))).float()
+    logs = (filters @ spectrum[:, :-1].abs().square()).clamp(min=1e-10).log10()
+    return ((logs.clamp(min=logs.max() - 8) + 4) / 4)[None]
+
+
 class Teacher:
     """Runs Whisper on a clip's own length, which is six times cheaper than its padded 30 s."""
 
@@ -40,8 +54,6 @@ class Teacher:
         self._model = WhisperModel.from_pretrained(name, dtype=DTYPE, attn_implementation="eager")
         self._model.to(DEVICE)
         config = self._model.config
-        filters = WhisperFeatureExtractor(config.num_mel_bins).mel_filters
-        self._filters = torch.from_numpy(filters.T).float()
         # In Whisper's vocabulary, the languages' tokens follow the one that starts a transcript.
         self._start = torch.tensor([[config.decoder_start_token_id]], device=DEVICE)
         self._language_ids = config.decoder_start_token_id + 1 + torch.arange(len(LANGUAGE_CODES))
@@ -52,7 +64,8 @@ class Teacher:
         encoder, decoder = self._model.encoder, self._model.decoder
         gelu = torch.nn.functional.gelu
         longest = max(map(len, clips))
-        bands = torch.cat([self._log_mel(np.pad(c, (0, longest - len(c)))) for c in clips])
+        padded = (np.pad(clip, (0, longest - len(clip))) for clip in clips)
+        bands = torch.cat([log_mel(clip, encoder.num_mel_bins) for clip in padded])
         hidden = gelu(encoder.conv2(gelu(encoder.conv1(bands.to(DEVICE, DTYPE))))).mT.contiguous()
         layers = [hidden + encoder.embed_positions.weight[: hidden.shape[1]]]
         for layer in encoder.layers:
@@ -73,11 +86,3 @@ class Teacher:
             arrays = (values.numpy(force=True) for values in (frames, pooled, languages[row]))
             outputs.append(TeacherOutputs(*arrays))
         return outputs
-
-    def _log_mel(self, samples: np.ndarray) -> torch.Tensor:
-        window = torch.hann_window(400)
-        spectrum = torch.stft(
-            torch.from_numpy(samples), 400, 160, window=window, return_complex=True
-        )
-        bands = (self._filters @ spectrum[:, :-1].abs().square()).clamp(min=1e-10).log10()
-        return ((bands.clamp(min=bands.max() - 8) + 4) / 4)[None]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...large.assembly import HEADS, download
 from ...packing import write_bundle
-from ..kept_network import KeptNetworkStages
+from ..continued_training import ContinuedStages
 from ..stages import Stages
 from .assembly import REPOSITORY, REVISION, assemble
 
@@ -15,9 +15,9 @@ def main() -> None:
     parser.add_argument("corpora", type=Path, help="as for the bundled model's recipe")
     parser.add_argument("cache", type=Path, help="that recipe's, whose labels are used again")
     parser.add_argument("--out", type=Path, default=HEADS)
-    parser.add_argument("--keep-network", action="store_true", help="if that recipe had it")
+    parser.add_argument("--from-bundled", action="store_true", help="if that recipe had it")
     options = parser.parse_args()
-    kind = KeptNetworkStages if options.keep_network else Stages
+    kind = ContinuedStages if options.from_bundled else Stages
     heads = assemble(kind(options.corpora, options.cache), download(REPOSITORY, REVISION))
     print(write_bundle(heads, options.out))
 

@@ -19,7 +19,7 @@ from ..stages import Stages
 PIECES, PIECE_STEPS = 3, 230
 _MAX_CLIPS, _MAX_PIECES = 2, 2  # of a recording
 _MAX_NATIVE_RECORDINGS, _MAX_RECORDINGS = 1, 3  # of a speaker
-_MAX_OTHER_LANGUAGE_RECORDINGS = 700
+_MAX_NATIVES, _MAX_OTHER_LANGUAGE_RECORDINGS = 900, 450
 _CLEAN, _RANDOM = 0, 1
 _STEPS_PER_KEPT = 6  # for the GMMs
 
@@ -73,7 +73,7 @@ def _recordings(stages: Stages) -> Iterator[tuple[list[int], tuple[int, ...]]]:
         return speaker_recordings(stages.speakers, usable & chosen, _MAX_CLIPS, max_recordings)
 
     non_natives = of(english & (group != NATIVE), _MAX_RECORDINGS)
-    natives = of(english & (group == NATIVE), _MAX_NATIVE_RECORDINGS)
+    natives = islice(of(english & (group == NATIVE), _MAX_NATIVE_RECORDINGS), _MAX_NATIVES)
     channels = [(_CLEAN,), (_RANDOM,), (_CLEAN, _RANDOM)]
     yield from zip(chain(non_natives, natives), cycle(channels))
     south_asian = of(~english & (group == SOUTH_ASIAN), _MAX_NATIVE_RECORDINGS)
