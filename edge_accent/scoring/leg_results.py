@@ -9,13 +9,12 @@ from ..results import Result, Status
 from . import masking
 from .leg import Leg
 from .scorer import Scorer
-from .voices import Voice
+from .voices import MIN_OTHER_LANGUAGE_S, Voice
 
 _TRACE_OF_SPEECH_S = 0.3
 # Some of any other language passes for English, so a small share of English proves nothing.
 _MIN_ENGLISH_SHARE = 0.3
 _AMPLE_ENGLISH_S, _MIN_SHARE_OF_AMPLE_ENGLISH = 20, 0.15
-_MIN_MENTIONED_S = 3
 
 
 @dataclass(slots=True)
@@ -75,7 +74,7 @@ def _unscored(
     result = Result.unscored(leg.origin, event, status, scorer.id, leg.audio_s, number)
     result.speech_s = round(voice.speech_s, 2)
     result.voiceprint = voice.voiceprint
-    if status is Status.NOT_ENGLISH or voice.other_language_s >= _MIN_MENTIONED_S:
+    if status is Status.NOT_ENGLISH or voice.other_language_s >= MIN_OTHER_LANGUAGE_S:
         _explain(result, f"{voice.other_language_s:.0f} s of the speech is not English")
     return result
 

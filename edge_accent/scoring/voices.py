@@ -17,8 +17,9 @@ _LOUDEST_S = 3.0  # the loudest speech is that of so many seconds, so that a cou
 # A voice's whole speech decides its language, and a part differs from that only on clear evidence:
 # its mean log odds times the root of its seconds.
 _MIN_ENGLISH_LOG_ODDS = -0.3
-_CLEAR_EVIDENCE = 1.8
+CLEAR_EVIDENCE = 1.8
 _MAX_EVIDENCE_S = 4  # a cluster gathers what is alike, so further seconds are no further evidence
+MIN_OTHER_LANGUAGE_S = 3  # less of it is more likely a stretch of heavily accented English
 
 
 class Estimate(NamedTuple):
@@ -59,6 +60,10 @@ def is_faint_beside(level_db: float, voices: list[Voice]) -> bool:
     return level_db < max(voice.level_db for voice in voices) - _FAINT_DB
 
 
+def english_evidence(mean_log_odds: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    return mean_log_odds * np.sqrt(np.minimum(steps / STEPS_PER_SECOND, _MAX_EVIDENCE_S))
+
+
 def _is_masked(rows: np.ndarray) -> bool:
     return bool(rows[:, MASKED_STEPS].sum() > MAX_MASKED_SHARE * rows[:, STEPS].sum())
 
@@ -74,10 +79,11 @@ def _faint(levels: np.ndarray, seconds: np.ndarray) -> np.ndarray:
 def _voice(rows: np.ndarray, clusters: np.ndarray, may_be_two: bool) -> Voice:
     own = rows[clusters]
     whole = own[:, :STATISTICS].sum(axis=0)
-    seconds = np.minimum(own[:, STEPS] / STEPS_PER_SECOND, _MAX_EVIDENCE_S)
-    evidence = own[:, ENGLISH] / own[:, STEPS] * np.sqrt(seconds)
+    evidence = english_evidence(own[:, ENGLISH] / own[:, STEPS], own[:, STEPS])
     mostly_english = whole[ENGLISH] / whole[STEPS] > _MIN_ENGLISH_LOG_ODDS
-    english = evidence > (-_CLEAR_EVIDENCE if mostly_english else _CLEAR_EVIDENCE)
+    english = evidence > (-CLEAR_EVIDENCE if mostly_english else CLEAR_EVIDENCE)
+    if mostly_english and own[~english, STEPS].sum() < MIN_OTHER_LANGUAGE_S * STEPS_PER_SECOND:
+        english[:] = True
     totals = own[english, STATISTICS:].sum(axis=0, dtype=np.float64)
     english_steps = float(own[english, SPOKEN_STEPS].sum())
     return Voice(

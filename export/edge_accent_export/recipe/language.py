@@ -88,8 +88,10 @@ def mean_logit(network: LanguageNetwork, utterances: Iterable[Utterance]) -> flo
 
 
 @torch.no_grad()
-def with_language_output(phone_network: bytes, network: LanguageNetwork, threshold: float) -> bytes:
-    """The graph with one more output, which is positive above `threshold`."""
+def with_language_output(
+    phone_network: bytes, network: LanguageNetwork, threshold: float, scale: float
+) -> bytes:
+    """The graph with one more output: `scale` times the logit's excess over `threshold`."""
     graph = GraphBuilder(["blocks", BLOCK_STEPS, len(network.mean)])
     add = graph.add
     first, *others = network.layers
@@ -100,8 +102,8 @@ def with_language_output(phone_network: bytes, network: LanguageNetwork, thresho
     for layer, dilation in zip(others, _DILATIONS, strict=True):
         terms = values, layer.weight.numpy(), layer.bias.numpy()
         values = add("Relu", add("Conv", *terms, dilations=[dilation], pads=[dilation, dilation]))
-    terms = values, network.output.weight.numpy(), network.output.bias.numpy() - threshold
-    logits = add("Flatten", add("Conv", *terms))
+    weights, bias = scale * network.output.weight, scale * (network.output.bias - threshold)
+    logits = add("Flatten", add("Conv", values, weights.numpy(), bias.numpy()))
     language = onnx.load_from_string(graph.serialise({logits: ["blocks", BLOCK_STEPS]}))
     language = onnx.compose.add_prefix(language, "language_")
 

@@ -9,11 +9,12 @@ from tqdm import tqdm
 
 from edge_accent.bundle import EXAMPLE, Part
 from edge_accent.scoring.acoustic_model import AcousticModel
+from edge_accent.scoring.voices import CLEAR_EVIDENCE, english_evidence
 
 from .accent_labels import SOUTH_ASIAN
 from .channel_augmentation import clean_channel
 from .corpora import list_clips
-from .language import Utterance, mean_logit, train_language, with_language_output
+from .language import LanguageNetwork, Utterance, mean_logit, train_language, with_language_output
 from .non_speech import read_sound
 from .recordings import speech_blocks
 from .shards import read_telephone
@@ -29,6 +30,7 @@ _SPEEDS = 0.9, 1.1
 # scores a voice that is a little under the threshold.
 _KEPT_SHARE = 0.9
 _MIN_BLOCKS = 6
+_LOST_SHARE = 0.03  # of their clips
 _STEPS_PER_NETWORK_STEP, _MAX_STEPS = 2, 5200
 _BATCH_PER_NETWORK_BATCH = 2
 
@@ -45,10 +47,21 @@ def listener_part(stages: Stages, model: AcousticModel) -> Part:
         )
         network = train_language(training, schedule, stages.cache / "language-checkpoint.pt")
         threshold = np.quantile([mean_logit(network, own) for own in english], 1 - _KEPT_SHARE)
-        graph = with_language_output(stages.phone_network.graph or b"", network, float(threshold))
+        scale = _scale(network, [each for own in english for each in own], float(threshold))
+        graph = with_language_output(
+            stages.phone_network.graph or b"", network, float(threshold), scale
+        )
         return {"graph": np.frombuffer(graph, np.uint8)}
 
     return replace(stages.phone_network, graph=stages.cached("language", fit)["graph"].tobytes())
+
+
+def _scale(network: LanguageNetwork, english: list[Utterance], threshold: float) -> float:
+    """Tempers the output, so that a stretch of accented English seldom looks clearly foreign."""
+    logits = np.array([mean_logit(network, [utterance]) for utterance in english])
+    steps = np.array([utterance.speech.sum() for utterance in english])
+    against = -np.quantile(english_evidence(logits - threshold, steps), _LOST_SHARE)
+    return CLEAR_EVIDENCE / max(float(against), CLEAR_EVIDENCE)
 
 
 def gather_utterances(
