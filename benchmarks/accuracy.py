@@ -20,16 +20,17 @@ from .archive import PASSAGE, Archive, numbers
 from .tables import print_table
 
 FIGURES = ("AUC native", "AUC other", "listener r")
+PARTS = ("prompt", "lines", "sounds", "seconds")
 RUBRIC = {"native": (1, 1), "other": (2, 2), "south_asian": (3, 6)}
 SECONDS = (1, 2, 3, 5, 7, 10, 15, 20)
 TEN_CALLS_S = 600  # of an agent's speech
 MUFFLING = signal.butter(2, 1000, output="sos", fs=RATE)
 
 
-def headline(archive: Archive, model: Model) -> np.ndarray:
+def headline(archive: Archive, model: Model, prompted: bool) -> np.ndarray:
     """Returns the scores without a prompt."""
-    rows = []
-    for name, prompt in ("with the prompt", PASSAGE), ("without", None):
+    rows, prompts = [], {"with the prompt": PASSAGE} if prompted else {}
+    for name, prompt in (prompts | {"without": None}).items():
         results = [model.score_array(samples, prompt=prompt) for samples in archive.recordings]
         scores, strengths = numbers(results)
         scored = f"{np.isfinite(scores).sum()} of {len(scores)}"
@@ -156,15 +157,19 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--plot", type=Path, default=Path("docs/accuracy-by-seconds.png"))
     parser.add_argument("--every", type=int, default=1, help="use one reader in so many")
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS, help="further tables")
     options = parser.parse_args()
     archive, model = Archive(options.archive, options.every), Model(options.model)
     print(model.id)
-    scores = headline(archive, model)
+    scores = headline(archive, model, "prompt" in options.only)
     rubric(archive, scores)
     agent_intervals(archive, model, scores)
-    lines(archive, model, scores)
-    not_speech(archive, model, scores, options.sounds)
-    seconds_of_speech(archive, model, scores, options.plot)
+    if "lines" in options.only:
+        lines(archive, model, scores)
+    if "sounds" in options.only:
+        not_speech(archive, model, scores, options.sounds)
+    if "seconds" in options.only:
+        seconds_of_speech(archive, model, scores, options.plot)
 
 
 if __name__ == "__main__":

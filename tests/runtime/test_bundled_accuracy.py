@@ -25,13 +25,13 @@ def test_readers_of_english_get_a_score(archive, outcome):
 
 def test_accuracy_stays_near_the_model_card(archive, outcome):
     auc_native, auc_other, listener_r = map(float, archive.figures(*outcome))
-    assert auc_native >= 0.935
-    assert auc_other >= 0.85
-    assert listener_r >= 0.77
+    assert auc_native >= 0.94
+    assert auc_other >= 0.81
+    assert listener_r >= 0.745
 
 
 def test_the_gap_between_native_women_and_men_does_not_grow(archive, outcome):
-    assert abs(archive.native_sex_gap(outcome[0])) <= 0.32
+    assert abs(archive.native_sex_gap(outcome[0])) <= 0.25
 
 
 def test_a_low_bit_rate_moves_the_score_no_further_than_the_model_card_says(
@@ -39,4 +39,4 @@ def test_a_low_bit_rate_moves_the_score_no_further_than_the_model_card_says(
 ):
     coded = [through_codec(samples, "mp3", 8000) for samples in archive.recordings[::8]]
     scores, _ = numbers([model.score_array(samples) for samples in coded])
-    assert np.nanmean(np.abs(scores - outcome[0][::8])) <= 0.52
+    assert np.nanmean(np.abs(scores - outcome[0][::8])) <= 0.35

@@ -54,13 +54,13 @@ class Affine:
 class ScoreModel:
     """Features -> the level to expect.
 
-    `answers` gives the logits of non-native and of South Asian, and a South Asian's level. The
-    second is among non-native speakers or, with `origin_first`, the first is among the rest. That
-    finds a light South Asian accent, but only an encoder tells it from a native one well enough.
+    `answers` gives a South Asian's level, and the logits of non-native and, among those, of South
+    Asian. Two more may ask in the other order: South Asian and, among the rest, non-native. The
+    orders are then averaged. The second finds a light South Asian accent, but only an encoder tells
+    that from a native one well enough.
     """
 
     answers: Affine
-    origin_first: bool
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         return Graph(self.graph())(features.astype(np.float32))[0]
@@ -69,17 +69,19 @@ class ScoreModel:
         graph = GraphBuilder(["legs", len(self.answers.weights)])
         add, one = graph.add, np.float32(1)
         answers = add("Gemm", graph.input, self.answers.weights, self.answers.bias)
-        logits = [add("Gather", answers, np.int64(i), axis=1) for i in range(3)]
-        non_native, south_asian = (add("Sigmoid", logit) for logit in logits[:2])
-        level = add("Clip", logits[2], *np.float32(SOUTH_ASIAN_LEVELS))
+        columns = range(len(self.answers.bias))
+        level, *logits = (add("Gather", answers, np.int64(i), axis=1) for i in columns)
+        level = add("Clip", level, *np.float32(SOUTH_ASIAN_LEVELS))
+        non_native, south_asian, *origin_first = (add("Sigmoid", logit) for logit in logits)
 
         def mixed(chance: str, if_so: str, if_not: str | np.float32) -> str:
             return add("Add", if_not, add("Mul", chance, add("Sub", if_so, if_not)))
 
-        if self.origin_first:
-            score = mixed(south_asian, level, add("Add", one, non_native))
-        else:
-            score = mixed(non_native, mixed(south_asian, level, np.float32(2)), one)
+        score = mixed(non_native, mixed(south_asian, level, np.float32(2)), one)
+        if origin_first:
+            south_asian, non_native = origin_first
+            other_order = mixed(south_asian, level, add("Add", one, non_native))
+            score = add("Div", add("Add", score, other_order), np.float32(2))
         return graph.serialise({score: ["legs"]})
 
 
@@ -112,21 +114,27 @@ def fit_linear(trials: Trials, families: Families, targets: np.ndarray) -> Affin
     return Affine(matrix, mean_target - centre @ matrix)
 
 
-def fit_score(trials: Trials, families: Families, origin_first: bool = False) -> ScoreModel:
+def fit_score(trials: Trials, families: Families, both_orders: bool = False) -> ScoreModel:
     to_axes = fit_linear(trials, families, trials.axes)
     axes, group = to_axes(trials.columns(feature_names(families))), trials.group
     weights = _trust(trials) * np.take(EXPECTED_GROUPS, group)
     foreign, south_asian, everyone = group != NATIVE, group == SOUTH_ASIAN, group >= NATIVE
-    rows = ~south_asian if origin_first else everyone
-    non_native = LogisticRegression().fit(axes[rows], foreign[rows], weights[rows])
-    # Among non-native speakers, a heavy accent is no evidence of an Indian one.
-    rows, columns = (everyone, [0, 1]) if origin_first else (foreign, [1])
-    slopes, intercept = _origin_logit(trials.subset(rows), axes[rows], weights[rows], columns)
+
+    def non_native(rows: np.ndarray) -> tuple[np.ndarray, float]:
+        logit = LogisticRegression().fit(axes[rows], foreign[rows], weights[rows])
+        return logit.coef_[0], logit.intercept_.item()
+
+    def origin(rows: np.ndarray, columns: list[int]) -> tuple[np.ndarray, float]:
+        return _origin_logit(trials.subset(rows), axes[rows], weights[rows], columns)
+
     rows = south_asian
     level = LinearRegression().fit(axes[rows], trials.level[rows], weights[rows])
-    matrix = np.column_stack((non_native.coef_[0], slopes, level.coef_))
-    intercepts = np.hstack((non_native.intercept_, intercept, level.intercept_))
-    return ScoreModel(to_axes.then(matrix, intercepts), origin_first)
+    # Among non-native speakers, a heavy accent is no evidence of an Indian one.
+    answers = [(level.coef_, level.intercept_), non_native(everyone), origin(foreign, [1])]
+    if both_orders:
+        answers += [origin(everyone, [0, 1]), non_native(~south_asian)]
+    slopes, intercepts = zip(*answers, strict=True)
+    return ScoreModel(to_axes.then(np.column_stack(slopes), np.array(intercepts)))
 
 
 def _origin_logit(
@@ -156,19 +164,19 @@ def fit_strength(trials: Trials, families: Families) -> Affine:
 
 
 def cross_validated_scores(
-    trials: Trials, families: Families, origin_first: bool = False
+    trials: Trials, families: Families, both_orders: bool = False
 ) -> np.ndarray:
     """Each trial's score by a head that did not see its speaker."""
     inputs, scores = trials.columns(feature_names(families)), np.empty(len(trials.speech_s))
     for others, own in StratifiedGroupKFold(FOLDS).split(inputs, trials.group, trials.speakers):
-        scores[own] = fit_score(trials.subset(others), families, origin_first)(inputs[own])
+        scores[own] = fit_score(trials.subset(others), families, both_orders)(inputs[own])
     return scores
 
 
-def score_head(trials: Trials, families: Families, origin_first: bool = False) -> Part:
-    unseen = cross_validated_scores(trials, families, origin_first)
+def score_head(trials: Trials, families: Families, both_orders: bool = False) -> Part:
+    unseen = cross_validated_scores(trials, families, both_orders)
     spread = fit_spread(unseen, trials.level, trials.speech_s, SPREAD_KNOTS, trials.weights())
-    graph = fit_score(trials, families, origin_first).graph()
+    graph = fit_score(trials, families, both_orders).graph()
     return graph_head_part(graph, feature_names(families), SCALE, spread)
 
 

@@ -26,7 +26,7 @@ LAYERS = 8, 9, 10  # phone scores use the first, the GMMs the last, and the ridg
 
 RIDGE_FEATURES = [f"{ENCODER}.{axis}" for axis in AXES]
 GMM_FEATURES = [f"{ENCODER}.{name}.posterior{level}" for name in CLASSES for level in LEVELS]
-FAMILIES = [RIDGE_FEATURES, GMM_FEATURES]
+FAMILIES = [RIDGE_FEATURES, RIDGE_FEATURES, GMM_FEATURES]  # the ridge tells origin better
 
 
 def fit_encoder(stages: Stages, model: AcousticModel, checkpoint: Path) -> tuple[Part, Trials]:
@@ -47,7 +47,7 @@ def assemble(stages: Stages, checkpoint: Path) -> Bundle:
     without_weights = {NETWORK: Part(network.kind, network.settings)}
     parts = {
         ENCODER: replace(encoder, parts=encoder.parts | without_weights),
-        "score": score_head(trials, FAMILIES, origin_first=True),
+        "score": score_head(trials, FAMILIES, both_orders=True),
         "strength": strength_head(trials, FAMILIES),
         "phone_scores": phone_scores_part(stages, model, encoder),
     }
