@@ -94,7 +94,7 @@ class AcousticModel:
         """
         windows, power = spectra or block_spectra(blocks)
         posteriors, embedding, *english = self.network(features.network_input(power))
-        phones = _scored_phones(posteriors, np.array([block.steps for block in blocks]))
+        phones = scored_phones(posteriors, np.array([block.steps for block in blocks]))
         cepstra = embedding[:, :, :0]
         if self._with_cepstra:
             cepstra = _normalise(features.cepstra(power), phones < SILENCE, moments)
@@ -113,12 +113,14 @@ def block_spectra(blocks: Sequence[Block]) -> tuple[np.ndarray, np.ndarray]:
     return windows, features.power_spectra(windows)
 
 
-def _scored_phones(posteriors: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def scored_phones(
+    posteriors: np.ndarray, steps: np.ndarray, max_non_speech: float = _MAX_NON_SPEECH_PER_SPEECH
+) -> np.ndarray:
     non_speech = posteriors[:, :, NON_SPEECH]
     speech = posteriors[:, :, SILENCE] + non_speech < 0.5
     speech &= np.arange(BLOCK_STEPS) < steps[:, None]
     count = speech.sum(axis=1)
-    convincing = non_speech.sum(axis=1) <= _MAX_NON_SPEECH_PER_SPEECH * count
+    convincing = non_speech.sum(axis=1) <= max_non_speech * count
     speech &= (convincing & (count >= _FEWEST_SPEECH_STEPS))[:, None]
     return np.where(speech, posteriors[:, :, :SILENCE].argmax(axis=2), SILENCE)
 

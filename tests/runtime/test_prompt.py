@@ -5,10 +5,13 @@ import pytest
 
 from edge_accent import EdgeAccentError
 from edge_accent.bundle import EXAMPLE
-from edge_accent.scoring.phones import LABEL_COUNT, PHONES, SILENCE
+from edge_accent.scoring.acoustic_model import scored_phones
+from edge_accent.scoring.phones import LABEL_COUNT, NON_SPEECH, PHONES, SILENCE
 from edge_accent.scoring.prompt.lexicon import prompt_words
 from edge_accent.scoring.prompt.numbers import spoken_numbers, spoken_ordinal
+from edge_accent.scoring.prompt.reading import Reading
 from edge_accent.scoring.prompt.viterbi import PromptGraph, step_costs
+from edge_accent_export.inference import infer
 
 TEXT = EXAMPLE.with_suffix(".txt").read_text(encoding="utf-8")
 
@@ -91,3 +94,15 @@ def test_other_speech_is_off_prompt(model, speech):
 
 def test_an_endless_reading_is_refused(model, speech):
     assert "240 s at most" in model.score_array(np.tile(speech, 19), prompt=TEXT).detail
+
+
+def test_seconds_that_sound_a_little_sung_are_still_read(model, speech):
+    reading = Reading(TEXT)
+    for blocks, outputs in infer(model.engine().scorer.acoustic_model, [speech]):
+        outputs.posteriors *= 0.92
+        outputs.posteriors[:, :, NON_SPEECH] += 0.08
+        outputs.phones = scored_phones(outputs.posteriors, np.full(len(blocks), 50))
+        assert not outputs.speech.any()
+        for row, block in enumerate(blocks):
+            reading.add(block.index, outputs.row(row))
+    assert np.mean([word.start_s is not None for word in reading.align().words]) > 0.8

@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from ...results import Span
-from ..acoustic_model import FrameOutputs
+from ..acoustic_model import FrameOutputs, scored_phones
 from ..blocks import BLOCK_STEPS, STEPS_PER_SECOND
 from ..phones import PHONES, SILENCE
 from .lexicon import Word, prompt_words
@@ -18,6 +18,7 @@ from .segments import Segments
 from .viterbi import GAP, UNKNOWN, PromptGraph, step_costs
 
 MAX_READING_S = 240
+_MAX_NON_SPEECH_PER_SPEECH = 0.3
 _MAX_PAUSE_S = 2  # of whole silent seconds; more would only cost memory
 _MAX_SHARE_OF_CHANCE_COST = 0.8  # docs/prompts.md has the error rates
 _COST_ALLOWANCE = 12.0  # nats; a short prompt says too little to refuse it on one bad word
@@ -52,7 +53,7 @@ class Reading:
 
     def add(self, index: int, block: FrameOutputs) -> None:
         """Keep the one row that was heard in the recording's second `index`."""
-        if len(self._blocks) > MAX_READING_S or not block.speech.any():
+        if len(self._blocks) > MAX_READING_S or not _may_be_read(block):
             return
         after_last = next(reversed(self._blocks), index) + 1
         for silent in range(after_last, min(index, after_last + _MAX_PAUSE_S)):
@@ -113,6 +114,12 @@ class Reading:
             mean = round(fmean(phone.score or 0 for phone in own), 3)
             spans[word] = Span(spans[word].text, own[0].start_s, own[-1].end_s, mean, tuple(own))
         return tuple(spans)
+
+
+def _may_be_read(block: FrameOutputs) -> bool:
+    """More lenient than for calls: a slow reader sounds a little sung, and the text is a check."""
+    phones = scored_phones(block.posteriors, np.array([BLOCK_STEPS]), _MAX_NON_SPEECH_PER_SPEECH)
+    return bool(block.speech.any() or (phones < SILENCE).any())
 
 
 def _silence_like(block: FrameOutputs) -> FrameOutputs:
