@@ -22,10 +22,11 @@ def scorer():
     return Scorer(bundle)
 
 
-def worker_with_a_call(scorer, ulaw):
+def worker_with_a_call(scorer, ulaw, ended=True):
     model = SimpleNamespace(engine=lambda executor=None: Engine(scorer, executor))
     worker = Worker(model, max_backlog=1000)
-    for command in Open(1, Origin("rtp")), Feed(1, ulaw, "ulaw", 8000), Close(1):
+    commands = [Open(1, Origin("rtp")), Feed(1, ulaw, "ulaw", 8000)]
+    for command in [*commands, Close(1)] if ended else commands:
         worker.submit(command, time.monotonic() - 1)
     return worker
 
@@ -39,13 +40,15 @@ def test_a_slow_large_model_delays_only_its_own_finals(scorer, ulaw):
         return sums(piece)
 
     scorer.sample_sums = slow_sums
-    worker, results = worker_with_a_call(scorer, ulaw), []
+    worker, results = worker_with_a_call(scorer, ulaw, ended=False), []
 
     def work():
         report = worker.work(time.monotonic())
         results.extend(result for _, own in report.results for result in own)
         return report
 
+    wait_until(lambda: not work().backlog)
+    worker.submit(Close(1), time.monotonic() - 1)
     wait_until(lambda: not work().backlog)
     assert work().samples_s and {(r.event, r.score) for r in results} == {("update", None)}
     released.set()

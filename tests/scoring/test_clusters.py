@@ -50,3 +50,12 @@ def test_a_voices_other_language_is_left_out_of_its_totals():
     (voice,) = find_voices(clusters.rows)
     assert voice.totals[1:3] == pytest.approx([3600, 0], abs=120)
     assert voice.other_language_s == pytest.approx(24, abs=2)
+
+
+@pytest.mark.parametrize(("foreign_segments", "left_out_s"), [(2, 0), (6, 4.8)])
+def test_another_language_is_left_out_only_if_it_lasts(foreign_segments, left_out_s):
+    random = np.random.default_rng(0)
+    direction = random.normal(size=DIMENSIONS)
+    odds = [3] * 14 + [-5] * foreign_segments
+    (voice,) = find_voices(np.array([segment(random, direction, 0, english=own) for own in odds]))
+    assert voice.other_language_s == pytest.approx(left_out_s)

@@ -101,3 +101,11 @@ def test_a_legs_memory_does_not_grow(model, speech):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] - held[0] < 20_000
+
+
+def test_a_leg_that_has_ended_gives_no_more_updates(model, speech):
+    engine = model.engine()
+    leg = engine.open(Origin("call"), live=True)
+    leg.feed_samples(speech)
+    leg.close()
+    assert [result.event for result in engine.drain()] == ["final"]
