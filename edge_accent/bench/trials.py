@@ -166,7 +166,7 @@ def _ramp(
         if p99 <= DELAY_LIMIT_MS and not (broken or slow[-1]):
             best = latest
         # One slow stretch may be another program's doing.
-        if broken or all(slow) or is_last:
+        if broken or sum(slow) == _STAGES_PER_HOLD or is_last:
             break
         stages.append(_Stage(load.legs, now, cpu_s))
     return best or replace(latest, held_legs=0)
