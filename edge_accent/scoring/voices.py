@@ -49,11 +49,8 @@ def find_voices(rows: np.ndarray, separate: bool = True) -> list[Voice]:
     audible = np.flatnonzero(~_faint(rows[:, LEVEL_DB] / rows[:, STEPS], seconds))
     groups = group_clusters(rows[audible, VECTOR], seconds[audible])
     groups.sort(key=lambda group: group.clusters[0])
-    return [
-        _voice(rows, own, group.may_be_two)
-        for group in groups
-        if not _is_masked(rows[own := audible[group.clusters]])
-    ]
+    groups = [group for group in groups if not _is_masked(rows[audible[group.clusters]])]
+    return [_voice(rows, audible[group.clusters], group.may_be_two) for group in groups]
 
 
 def is_faint_beside(level_db: float, voices: list[Voice]) -> bool:

@@ -118,8 +118,10 @@ class Reading:
 
 def _may_be_read(block: FrameOutputs) -> bool:
     """More lenient than for calls: a slow reader sounds a little sung, and the text is a check."""
+    if block.speech.any():
+        return True
     phones = scored_phones(block.posteriors, np.array([BLOCK_STEPS]), _MAX_NON_SPEECH_PER_SPEECH)
-    return bool(block.speech.any() or (phones < SILENCE).any())
+    return bool((phones < SILENCE).any())
 
 
 def _silence_like(block: FrameOutputs) -> FrameOutputs:
