@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
-from scipy import ndimage
 
 from edge_accent import Model, Result, Status
 from edge_accent.audio.resampling import RATE, to_int16
@@ -21,6 +20,7 @@ from edge_accent.legs import AgentVoices
 from edge_accent.results import Origin
 from edge_accent.scoring.blocks import STEP, STEPS_PER_SECOND
 from edge_accent.scoring.phones import SILENCE
+from edge_accent_export.recipe.channel_augmentation import sent_packets
 from edge_accent_export.recipe.corpora import is_reserved, other_languages
 from edge_accent_export.recipe.non_speech import read_sound
 
@@ -265,9 +265,7 @@ def silence_suppression(trials: Trials) -> Iterator[Row]:
     shifts = []
     for reader in trials.agents:
         samples = trials.archive.recordings[reader]
-        power = step_power(samples)
-        active = power > np.quantile(power, 0.95) * gain(-25) ** 2
-        sent = ndimage.maximum_filter1d(active, 4, origin=1)  # a hangover of three packets
+        sent = sent_packets(samples, quiet_db=25, hangover=3)
         engine = trials.model.engine()
         leg = engine.open(Origin("call"))
         starts = np.flatnonzero(np.diff(sent, prepend=not sent[0]))

@@ -1,16 +1,18 @@
 import json
 import subprocess
 import sys
+from itertools import count
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import soundfile
 
-from edge_accent.bench.load import Call, Load
+from edge_accent.bench.load import TICKS_PER_SECOND, Call, Load
 from edge_accent.bench.process import Line
 from edge_accent.bench.summary import as_text, summarise, typical_trial
-from edge_accent.bench.trials import Observer, Trial, search
+from edge_accent.bench.trials import Observer, Trial, _ramp, search
 from edge_accent.cli import main
 
 
@@ -63,6 +65,18 @@ def test_delay_counts_from_the_packet_that_completes_a_block():
     assert observer.first_scores == {"a": pytest.approx(2.25)}
     unheard = Line("update", "a", "too_little_speech", 2.22, 21, 0)
     assert observer.delays([unheard], 2.256) == pytest.approx([3.05])
+
+
+@pytest.mark.parametrize(("slow_until_s", "held_legs"), [(1, 20), (40, 0)])
+def test_one_slow_stretch_does_not_end_a_trial(slow_until_s, held_legs):
+    def delays(lines, read_at):
+        return [0.5 if next(clock) < slow_until_s * TICKS_PER_SECOND else 0.01]
+
+    clock = count()
+    daemon = SimpleNamespace(usage=lambda: (0, 70), read=list)
+    load = SimpleNamespace(legs=20, ticks=lambda: count(1))
+    observer = SimpleNamespace(delays=delays, saw_loss=False, unanswered=lambda seconds: 0)
+    assert _ramp(daemon, load, observer, 20, seconds=40, hold_s=4).held_legs == held_legs
 
 
 def test_a_trial_drives_the_real_daemon(tmp_path):

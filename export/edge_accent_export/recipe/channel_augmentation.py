@@ -79,14 +79,18 @@ def with_fault(samples: np.ndarray, fault: str, random: np.random.Generator) -> 
     return through_codec(samples, fault, min(_BIT_RATES[fault]))
 
 
-def suppress_silence(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """With zeros for the quiet packets that a sender leaves out once its hangover has passed."""
+def sent_packets(samples: np.ndarray, quiet_db: float, hangover: int) -> np.ndarray:
+    """Which 20 ms packets a sender sends: the loud ones, and `hangover` more after each."""
     packets = np.pad(samples, (0, -len(samples) % STEP)).reshape(-1, STEP)
     power = np.square(packets, dtype=np.float32).mean(axis=1)
-    active = power > np.quantile(power, 0.95) * _gain(-random.uniform(20, 35)) ** 2
-    hangover = int(random.integers(1, 7))
-    sent = ndimage.maximum_filter1d(active, hangover + 1, origin=hangover // 2)
-    return (packets * sent[:, None]).ravel()[: len(samples)]
+    active = power > np.quantile(power, 0.95) * _gain(-quiet_db) ** 2
+    return ndimage.maximum_filter1d(active, hangover + 1, origin=hangover // 2)
+
+
+def suppress_silence(samples: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """With zeros for the packets that a sender leaves out."""
+    sent = sent_packets(samples, random.uniform(20, 35), int(random.integers(1, 7)))
+    return samples * sent.repeat(STEP)[: len(samples)]
 
 
 def clean_channel(speech: np.ndarray) -> np.ndarray:
