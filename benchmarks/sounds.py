@@ -194,7 +194,7 @@ def swaps(model: Model, corpora: Path, archive: Archive) -> None:
     """The archive's readers say the passage, but the prompt asks for a different sound."""
     changed = re.sub(r"\w+", lambda word: SWAPS.get(word[0], (word[0],))[0], PASSAGE)
     planted = {word: (said, wanted) for word, said, wanted in SWAPS.values()}
-    rows = []
+    rows, by_swap = [], defaultdict(list)
     for group in "native", "south_asian":
         readers = np.flatnonzero(archive.groups == group)[:35]
         swapped, rest, results = [], [], []
@@ -206,6 +206,7 @@ def swaps(model: Model, corpora: Path, archive: Archive) -> None:
                     faulty = phone.score < FAULTY_BELOW
                     if phone.text == wanted:
                         swapped.append((faulty, phone.heard == said))
+                        by_swap[f"{said} for {wanted}"].append(faulty)
                     else:
                         rest.append(faulty)
             kept = tuple(word for word in result.words or () if word.text not in planted)
@@ -217,6 +218,9 @@ def swaps(model: Model, corpora: Path, archive: Archive) -> None:
         rows.append([group, *shares, named, ", ".join(f"{p} {n}" for p, n in commonest)])
     header = "readers", "swaps faulty", "heard rightly", "other phones faulty", "shown a sound"
     print_table([*header, "commonest"], rows)
+    print_table(
+        ["said", "faulty"], ((swap, f"{np.mean(own):.0%}") for swap, own in by_swap.items())
+    )
 
 
 def calls(model: Model, corpora: Path, archive: Archive) -> None:

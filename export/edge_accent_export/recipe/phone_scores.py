@@ -34,12 +34,16 @@ from .recordings import Blocks, speech_blocks
 from .stages import Stages
 
 # Phones that learners of English say in place of each other, and that a telephone keeps apart.
-# Pairs that differ only in voicing would teach that every weak final stop is a fault.
 CONFUSIONS = "V W", "V B", "F P", "TH T", "Z JH", "ZH JH", "L R", "N L", "IY IH", "EH AE", "EH EY"
+# The small network blurs the rest, and would only learn false alarms from them.
+FINE_CONFUSIONS = "DH D", "S SH"
+# Only at the start of a word: elsewhere they would teach that every weak final stop is a fault.
+VOICING_CONFUSIONS = "P B", "T D", "K G", "S Z", "CH JH"
 # The score at each expected fault. Experts pass 96% of phones, so most faults are small.
 CALIBRATION = ((0, 0.12, 0.45), (1, FAULTY_BELOW, 0))
 
 _NATIVE_CLIPS = 900
+_NATIVE_WEIGHT = 0.3  # enough to learn clean substitutions; more costs agreement with the experts
 _MAX_NATIVE_STEPS = 7 * STEPS_PER_SECOND
 _SUBSTITUTED_SHARE = 0.04  # of the native phones that have a confusion
 _RANDOM_CHANNEL_SHARE, _TELEPHONE_BAND_SHARE = 0.15, 0.25
@@ -56,16 +60,18 @@ class MarkedReading:
     posteriors: np.ndarray  # (phones read, labels)
     vectors: np.ndarray  # (phones read, dimensions)
     faults: np.ndarray  # (phones read,) from 0 to 1, or not a number where unmarked
+    weight: float = 1.0  # of each of its phones, for the trees
 
 
 def phone_scores_part(stages: Stages, model: AcousticModel, encoder: Part | None = None) -> Part:
     """On the small network's embedding or, for the large model, on its `encoder`."""
-    part = fit_phone_scores(list(marked_readings(stages, model, PhoneVectors(encoder))))
+    readings = marked_readings(stages, model, PhoneVectors(encoder), fine=encoder is not None)
+    part = fit_phone_scores(list(readings))
     return replace(part, settings={"encoder": ENCODER}) if encoder else part
 
 
 def marked_readings(
-    stages: Stages, model: AcousticModel, vectors: PhoneVectors
+    stages: Stages, model: AcousticModel, vectors: PhoneVectors, fine: bool
 ) -> Iterator[MarkedReading]:
     random = np.random.default_rng(0)
 
@@ -99,12 +105,12 @@ def marked_readings(
         if (true := _align(blocks, stages.clips[index].text or "")) is None:
             continue
         said = [bytes(PHONES.index(phone.text) for phone in word.phones) for word in true.words]
-        wanted = [bytes(_substituted(phone, random) for phone in word) for word in said]
+        wanted = [bytes(_with_substitutions(word, fine, random)) for word in said]
         # Aligned again, since the path squeezes a phone that is not there.
         changed = _align(blocks, [Word("", (word,) if word else ()) for word in wanted])
         if changed and len(changed.phones.labels) == len(true.phones.labels):
             faults = (changed.phones.labels != true.phones.labels).astype(float)
-            yield marked(stages.speakers[index], changed, faults)
+            yield replace(marked(stages.speakers[index], changed, faults), weight=_NATIVE_WEIGHT)
 
 
 def fit_phone_scores(readings: list[MarkedReading]) -> Part:
@@ -120,16 +126,17 @@ def fit_phone_scores(readings: list[MarkedReading]) -> Part:
             features[index] = phone_features(reading.read, reading.posteriors, *estimates)
     inputs = np.concatenate([features[index] for index in range(len(readings))])
     faults = np.concatenate([reading.faults for reading in readings])
+    weights = np.concatenate([np.full(len(own.faults), own.weight) for own in readings])
     marked = np.isfinite(faults)
     trees = HistGradientBoostingRegressor(
-        learning_rate=0.04,
-        max_iter=200,
+        learning_rate=0.035,
+        max_iter=400,
         max_leaf_nodes=12,
-        min_samples_leaf=40,
-        max_features=0.3,
+        min_samples_leaf=100,
+        max_features=0.1,
         early_stopping=False,
         random_state=0,
-    ).fit(inputs[marked], faults[marked])
+    ).fit(inputs[marked], faults[marked], weights[marked])
 
     identity, fault = _linear_models(readings)
     arrays = {"identity": identity, "fault": fault, "calibration": np.array(CALIBRATION)}
@@ -147,8 +154,15 @@ def _align(blocks: Blocks, prompt: str | list[Word]) -> Alignment | None:
         return None
 
 
-def _substituted(phone: int, random: np.random.Generator) -> int:
-    pairs = [pair for pair in map(str.split, CONFUSIONS) if PHONES[phone] in pair]
+def _with_substitutions(word: bytes, fine: bool, random: np.random.Generator) -> Iterator[int]:
+    anywhere = CONFUSIONS + FINE_CONFUSIONS if fine else CONFUSIONS
+    at_start = anywhere + VOICING_CONFUSIONS if fine else anywhere
+    for place, phone in enumerate(word):
+        yield _substituted(phone, anywhere if place else at_start, random)
+
+
+def _substituted(phone: int, confusions: Iterable[str], random: np.random.Generator) -> int:
+    pairs = [pair for pair in map(str.split, confusions) if PHONES[phone] in pair]
     if not pairs or random.random() >= _SUBSTITUTED_SHARE:
         return phone
     first, second = map(PHONES.index, pairs[random.integers(len(pairs))])
