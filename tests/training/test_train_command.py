@@ -116,7 +116,7 @@ def test_features_owe_nothing_to_their_own_participants_ratings(site):
     )
     assert changed.tolist() == (~development).tolist()
     few = {first.parts[name.partition(".")[0]].kind for name in first.candidates(LIVE)}
-    assert {"phone_statistics", "sex_gmm"} <= few and not {"spectral", "prosody"} & few
+    assert "phone_statistics" in few and not {"class_gmm", "sex_gmm", "spectral", "prosody"} & few
 
 
 def test_few_ratings_recalibrate_the_bundled_model_and_say_so(

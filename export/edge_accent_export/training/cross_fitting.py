@@ -18,7 +18,7 @@ from ..ratings.table import DEVELOPMENT, Response
 from .backgrounds import gmm_keys, train_backgrounds
 from .extraction import Features, extract
 from .measures import PREFIX, SEXES, gmm_parts, reference_parts, unfitted_parts
-from .options import EMBEDDING, GMM_INPUTS, Options
+from .options import GMM_INPUTS, Options
 from .passes import ModelFile, Parts
 from .phone_fit import PhoneFit
 from .sufficient_statistics import ALIGNED, LIVE, Cell, gather_statistics
@@ -30,7 +30,7 @@ MIN_READINGS_PER_FOLD = 5
 # A call is far longer than what raters hear. Raw likelihoods move by up to two standard deviations
 # as the cepstral normalisation settles, and a call's pauses are mostly the other party's turns.
 _DRIFTING = ("likelihood", "margin", "iw_")
-# With few ratings the weaker measures add more noise than evidence.
+# With few ratings the other measures, GMMs included, add more noise than evidence.
 RESPONSES_FOR_EVERY_MEASURE = 100
 _STRONG_KINDS = ("phone_statistics", "phone_variation", "pace", "fluency", "encoder")
 
@@ -57,7 +57,7 @@ class CrossFit:
             f"{part}.{feature}"
             for part, _, feature in (name.partition(".") for name in self.final.names)
             if (view or not self.parts[part].settings.get("aligned"))
-            and (plenty or _is_strong(self.parts[part]))
+            and (plenty or self.parts[part].kind in _STRONG_KINDS)
             and not feature.rpartition(".")[2].startswith(barred)
         ]
 
@@ -122,10 +122,6 @@ def sexes_of(responses: Sequence[Response]) -> list[str | None]:
     if not set(SEXES) <= set(sexes):
         raise EdgeAccentError("--by-sex needs a `sex` column with both female and male speakers")
     return sexes
-
-
-def _is_strong(part: Part) -> bool:
-    return part.kind in _STRONG_KINDS or part.settings.get("input") == EMBEDDING
 
 
 def _borrowed_parts(base: ModelFile, views: Sequence[bool]) -> Parts:
