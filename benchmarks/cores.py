@@ -10,7 +10,6 @@ import argparse
 import os
 import selectors
 import socket
-import statistics
 import sys
 import tempfile
 import time
@@ -87,18 +86,23 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--calls", type=int, default=48)
     parser.add_argument("--call-seconds", type=int, default=180)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
     speech = soundfile.read(options.audio, dtype="int16")[0]
     samples = np.resize(speech, options.call_seconds * RATE)
-    cores, rows, speeds = sorted(os.sched_getaffinity(0)), [], []
-    for count in (1, options.cores):
-        runs = [measure(cores[-count:], options.calls, samples) for _ in range(options.runs)]
-        speed, cpu_s, mib = map(statistics.median, zip(*runs, strict=True))
-        rows.append([count, f"{speed:,.0f}", cpu_s, f"{mib:.0f}"])
-        speeds.append(speed)
+    cores, counts = sorted(os.sched_getaffinity(0)), (1, options.cores)
+    # In turns, since a shared machine's speed drifts.
+    runs = np.array(
+        [[measure(cores[-n:], options.calls, samples) for n in counts] for _ in range(options.runs)]
+    )
+    rows = [
+        [count, f"{speed:,.0f}", cpu_s, f"{mib:.0f}"]
+        for count, (speed, cpu_s, mib) in zip(counts, np.median(runs, axis=0), strict=True)
+    ]
     print_table(["cores", "times real time", "processor seconds", "MiB"], rows)
-    print(f"\n{speeds[1] / speeds[0]:.2f} times the throughput. Target for two cores: 1.8.")
+    least, median, most = np.quantile(runs[:, 1, 0] / runs[:, 0, 0], (0, 0.5, 1))
+    print(f"\n{median:.2f} times the throughput ({least:.2f} to {most:.2f}).")
+    print("Target for two cores: 1.8.")
 
 
 if __name__ == "__main__":
