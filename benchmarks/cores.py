@@ -14,6 +14,8 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -43,17 +45,18 @@ def send_all(socks: list[socket.socket], stream: bytes) -> None:
                     sock.close()
 
 
-def await_legs(daemon: Served, count: int) -> None:
-    while (metrics := daemon.metrics())["legs"] != count:
-        if metrics["legs_refused_total"]:
-            sys.exit("the daemon refused calls; try fewer")
-        time.sleep(0.05)
+def await_legs(daemons: list[Served], count: int) -> None:
+    """Until each has so many."""
+    for daemon in daemons:
+        while (metrics := daemon.metrics())["legs"] != count:
+            if metrics["legs_refused_total"]:
+                sys.exit("the daemon refused calls; try fewer")
+            time.sleep(0.05)
 
 
-def measure(cores: list[int], calls: int, samples: np.ndarray) -> tuple[float, float, float]:
-    """Times real time, processor seconds and resident MiB."""
+@contextmanager
+def serving(cores: list[int]) -> Iterator[Served]:
     workers = len(cores) if len(cores) > 1 else 0
-    stream = wire.audiosocket_call(str(uuid.uuid4()), samples.tobytes(), size=_FRAME_BYTES)
     with (
         tempfile.TemporaryDirectory() as folder,
         Path(folder, "results.jsonl").open("w") as output,
@@ -65,19 +68,34 @@ def measure(cores: list[int], calls: int, samples: np.ndarray) -> tuple[float, f
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         ) as daemon,
     ):
-        address = daemon.address("audiosocket")
-        socks = [socket.create_connection(address) for _ in range(workers)]
-        await_legs(daemon, workers)
-        send_all(socks, b"")
-        await_legs(daemon, 0)  # so each worker has started
-        socks = [socket.create_connection(address) for _ in range(calls)]
-        await_legs(daemon, calls)
-        cpu_s, start = daemon.metric("process_cpu_seconds_total"), time.monotonic()
+        send_all(connect([daemon], workers), b"")
+        await_legs([daemon], 0)  # so each worker has started
+        yield daemon
+
+
+def connect(daemons: list[Served], count: int) -> list[socket.socket]:
+    addresses = [daemon.address("audiosocket") for daemon in daemons]
+    socks = [socket.create_connection(address) for address in addresses * count]
+    await_legs(daemons, count)
+    return socks
+
+
+def measure(layout: list[list[int]], calls: int, samples: np.ndarray) -> tuple[float, float, float]:
+    """Times real time, processor seconds and resident MiB, of a daemon on each list of cores."""
+    stream = wire.audiosocket_call(str(uuid.uuid4()), samples.tobytes(), size=_FRAME_BYTES)
+    with ExitStack() as stack:
+        daemons = [stack.enter_context(serving(cores)) for cores in layout]
+
+        def total(metric: str) -> float:
+            return sum(daemon.metric(metric) for daemon in daemons)
+
+        socks = connect(daemons, calls // len(daemons))
+        cpu_s, start = total("process_cpu_seconds_total"), time.monotonic()
         send_all(socks, stream)
-        await_legs(daemon, 0)
-        speed = calls * len(samples) / RATE / (time.monotonic() - start)
-        cpu_s = daemon.metric("process_cpu_seconds_total") - cpu_s
-        return speed, cpu_s, daemon.metric("process_resident_memory_bytes") / 2**20
+        await_legs(daemons, 0)
+        speed = len(socks) * len(samples) / RATE / (time.monotonic() - start)
+        cpu_s = total("process_cpu_seconds_total") - cpu_s
+        return speed, cpu_s, total("process_resident_memory_bytes") / 2**20
 
 
 def main() -> None:
@@ -90,19 +108,25 @@ def main() -> None:
     options = parser.parse_args()
     speech = soundfile.read(options.audio, dtype="int16")[0]
     samples = np.resize(speech, options.call_seconds * RATE)
-    cores, counts = sorted(os.sched_getaffinity(0)), (1, options.cores)
+    cores = sorted(os.sched_getaffinity(0))[-options.cores :]
+    layouts = {
+        "one core": [cores[-1:]],
+        "one daemon on all": [cores],
+        "a daemon on each": [[core] for core in cores],  # the most that the machine can give
+    }
     # In turns, since a shared machine's speed drifts.
-    runs = np.array(
-        [[measure(cores[-n:], options.calls, samples) for n in counts] for _ in range(options.runs)]
-    )
-    rows = [
-        [count, f"{speed:,.0f}", cpu_s, f"{mib:.0f}"]
-        for count, (speed, cpu_s, mib) in zip(counts, np.median(runs, axis=0), strict=True)
+    runs = [
+        [measure(layout, options.calls, samples) for layout in layouts.values()]
+        for _ in range(options.runs)
     ]
-    print_table(["cores", "times real time", "processor seconds", "MiB"], rows)
-    least, median, most = np.quantile(runs[:, 1, 0] / runs[:, 0, 0], (0, 0.5, 1))
-    print(f"\n{median:.2f} times the throughput ({least:.2f} to {most:.2f}).")
-    print("Target for two cores: 1.8.")
+    by_layout, rows = np.swapaxes(runs, 0, 1), []
+    for name, own in zip(layouts, by_layout, strict=True):
+        speed, cpu_s, mib = np.median(own, axis=0)
+        gains = np.quantile(own[:, 0] / by_layout[0, :, 0], (0.5, 0, 1))
+        gain = "{:.2f} ({:.2f} to {:.2f})".format(*gains)
+        rows.append([name, f"{speed:,.0f}", gain, cpu_s, f"{mib:.0f}"])
+    print_table(["", "times real time", "times one core", "processor seconds", "MiB"], rows)
+    print("\nTarget for one daemon on two cores: 1.8 times one core.")
 
 
 if __name__ == "__main__":
