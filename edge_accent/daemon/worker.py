@@ -16,7 +16,7 @@ from .outputs import describe_fault
 if TYPE_CHECKING:
     from .sample_executor import SampleExecutor
 
-MAX_BATCH_WAIT_S = 0.04  # for a batch to fill
+MAX_BATCH_WAIT_S = 0.025  # for a batch to fill; more leaves a slow box no room within 100 ms
 MAX_SCORING_S = 0.01  # then intake gets its turn
 
 
