@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.archive import Archive, numbers
+from benchmarks.archive import PASSAGE, Archive, numbers
+from edge_accent.scoring.sounds import FAULTY_BELOW
 from edge_accent_export.recipe.channel_augmentation import through_codec
 
 
@@ -40,3 +41,16 @@ def test_a_low_bit_rate_moves_the_score_no_further_than_the_model_card_says(
     coded = [through_codec(samples, "mp3", 8000) for samples in archive.recordings[::8]]
     scores, _ = numbers([model.score_array(samples) for samples in coded])
     assert np.nanmean(np.abs(scores - outcome[0][::8])) <= 0.35
+
+
+def test_w_for_v_is_heard_and_native_readers_are_otherwise_left_alone(archive, model):
+    prompt, planted, others = PASSAGE.replace("We also", "Vee also"), [], []
+    for reader in np.flatnonzero(archive.groups == "native")[:12]:
+        for word in model.score_array(archive.recordings[reader], prompt=prompt).words:
+            faulty = [phone.score < FAULTY_BELOW for phone in word.phones]
+            if word.text == "Vee":
+                planted += faulty[:1]
+            else:
+                others += faulty
+    assert sum(planted) >= 10
+    assert np.mean(others) < 0.03
