@@ -10,7 +10,6 @@ from functools import cache
 
 import numpy as np
 
-from edge_accent.bundle import Part
 from edge_accent.errors import EdgeAccentError
 
 from ..ratings.splits import rating_groups, stratify
